@@ -1,0 +1,1 @@
+"""dryfit finds tensor shapes that will not fit, without running the program."""

@@ -1,0 +1,1 @@
+"""From files to a report: profiles, entry points and fragments."""

@@ -1,0 +1,85 @@
+"""Following one program under one profile."""
+
+from __future__ import annotations
+
+import ast
+import sys
+from typing import NamedTuple
+
+from dryfit.analysis.fragments import check_fragments
+from dryfit.analysis.settings import Settings
+from dryfit.findings.explain import explain
+from dryfit.findings.faults import Fault
+from dryfit.findings.records import Finding
+from dryfit.interpreter import Machine
+from dryfit.interpreter.imports import Importer
+from dryfit.interpreter.signals import OutOfSteps
+from dryfit.libraries.catalog import Catalog
+from dryfit.profiles.profile import Profile
+from dryfit.shapes.checks import WARNINGS
+from dryfit.source.files import Source
+from dryfit.values import External, Module, Native
+from dryfit.values.containers import read
+
+# Each interpreted call takes a dozen or more of Python's own frames.
+_RECURSION_LIMIT = 12_000
+
+
+class Outcome(NamedTuple):
+    """`cut_short` is the reason if a budget ran out. The machine is good until the next analysis."""
+
+    machine: Machine
+    module: Module
+    findings: list[Finding]
+    cut_short: str
+
+
+def follow(source: Source, profile: Profile, settings: Settings, fragments: bool = True) -> Outcome:
+    sources = {source.path: source}
+    cx = Machine(Catalog, profile, Importer(source, sources), settings._asdict())
+    WARNINGS.clear()
+    cut_short = ""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        cx.importer.execute(cx, source, "__main__")
+        if fragments:
+            check_fragments(cx, source)
+    except OutOfSteps:
+        cut_short = f"stopped after {cx.step_budget:,} steps"
+    except RecursionError:
+        cut_short = "the code is nested too deeply"
+    except Exception as bug:  # what was found so far still stands
+        bug.add_note(f"while following {cx.here.path}:{cx.here.node.lineno}")
+        cx.bugs.append(bug)
+    finally:
+        sys.setrecursionlimit(limit)
+    module = cx.importer.module_at(source.path)
+    _count_unreached(cx, source, module)
+    findings = [explain(fault, sources) for fault in _distinct(cx.faults) if fault.place.path]
+    return Outcome(cx, module, findings, cut_short)
+
+
+def _distinct(faults: list[Fault]) -> list[Fault]:
+    """One fault for each place: the first error, or else the first warning."""
+    chosen: dict[ast.AST, Fault] = {}
+    for fault in faults:
+        earlier = chosen.setdefault(fault.place.node, fault)
+        if earlier.warning and not fault.warning:
+            chosen[fault.place.node] = fault
+    return list(chosen.values())
+
+
+def _count_unreached(cx: Machine, source: Source, module: Module) -> None:
+    """Count, as not checked, the calls into tensor libraries that were never reached."""
+    counted = cx.tally.operations.setdefault(source.path, {})
+    for node in ast.walk(source.tree):
+        if isinstance(node, ast.Call) and node not in cx.tally.reached:
+            words, root = [], node.func
+            while isinstance(root, ast.Attribute):
+                words.append(root.attr)
+                root = root.value
+            start = read(module.cells.get(root.id)) if isinstance(root, ast.Name) else None
+            if isinstance(start, External | Native):
+                if cx.world.makes_tensors(".".join([start.name, *reversed(words)])):
+                    counted[node] = False

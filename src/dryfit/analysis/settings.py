@@ -1,0 +1,12 @@
+"""What a check can be told."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Settings(NamedTuple):
+    targets: tuple[str, ...] = ()
+    devices: int | None = None
+    no_data: bool = False
+    script_arguments: tuple[str, ...] = ()

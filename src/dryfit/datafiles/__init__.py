@@ -1,0 +1,1 @@
+"""Safe readers for the headers of data files and checkpoints."""

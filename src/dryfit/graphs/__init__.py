@@ -1,0 +1,1 @@
+"""Graphs of symbolic tensors, and their replay on the shapes that are really fed."""

@@ -1,0 +1,101 @@
+"""Evaluating a call expression, and counting it if it works on tensors."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from dryfit.interpreter.parameters import ANY_KEYWORDS
+from dryfit.interpreter.places import arithmetic, locate
+from dryfit.sizes import Place
+from dryfit.values import (
+    Bound,
+    Class,
+    DictValue,
+    External,
+    Function,
+    Instance,
+    Native,
+    Tensor,
+    Unknown,
+    Value,
+)
+from dryfit.values.joins import is_size
+from dryfit.values.scalars import Spread
+from dryfit.values.structures import tensors_in
+
+if TYPE_CHECKING:
+    from dryfit.interpreter.machine import Machine
+
+
+def evaluate_call(cx: Machine, node: ast.Call) -> Value:
+    callee = cx.evaluate(node.func)
+    args = _positional(cx, node.args)
+    kwargs = _keywords(cx, node.keywords) if node.keywords else {}
+    place = locate(cx, node)
+    result = cx.call(callee, args, kwargs)
+    if place is None:
+        return result
+    cx.tally.reached.add(node)
+    operands = [*args, *kwargs.values()]
+    while isinstance(callee, Bound):
+        operands.append(callee.receiver)
+        callee = callee.function
+    _count(cx, place, callee, operands, result)
+    return (
+        arithmetic(cx, place, (), result)
+        if isinstance(callee, Native) and is_size(result)
+        else result
+    )
+
+
+def _positional(cx: Machine, nodes: Sequence[ast.expr]) -> list[Value]:
+    args: list[Value] = []
+    vague = False
+    for node in nodes:
+        if isinstance(node, ast.Starred):
+            items = cx.collect(cx.evaluate(node.value)).items
+            vague = vague or items is None
+        else:
+            items = (cx.evaluate(node),)
+        if not vague:
+            args += items or ()
+    return [*args, Spread()] if vague else args
+
+
+def _keywords(cx: Machine, keywords: Sequence[ast.keyword]) -> dict[str, Value]:
+    kwargs: dict[str, Value] = {}
+    for keyword in keywords:
+        value = cx.evaluate(keyword.value)
+        if keyword.arg is not None:
+            kwargs[keyword.arg] = value
+            continue
+        if isinstance(value, Instance) and isinstance(cx.find_attribute(value, "keys"), Bound):
+            value = cx.call(cx.world.member("builtins", "dict"), (value,))
+        if isinstance(value, DictValue):
+            kwargs.update([(key, item) for key, item in value.entries() if isinstance(key, str)])
+        if not isinstance(value, DictValue) or value.open:
+            kwargs[ANY_KEYWORDS] = Unknown()
+    return kwargs
+
+
+def _count(cx: Machine, place: Place, callee: Value, operands: list[Value], result: Value) -> None:
+    if isinstance(callee, Instance):
+        callee = callee.cls.lookup("__call__")
+    if isinstance(callee, Native):
+        if callee.operation or (cx.world.makes_tensors(callee.name) and isinstance(result, Tensor)):
+            cx.tally.observe(place, operands, result, callee.operation)
+    elif isinstance(callee, Function | Class):
+        if callee.module.library and cx.world.makes_tensors(callee.module.name):
+            cx.tally.observe(place, operands, result, False)
+    elif isinstance(callee, Unknown):
+        name = callee.name
+        if cx.world.makes_tensors(name):
+            cx.tally.miss(place, name)
+        elif not (isinstance(callee, External) or cx.world.is_library(name.partition(".")[0])):
+            if tensors_in(operands):
+                cx.tally.miss(
+                    place,
+                    ast.unparse(place.node.func) if isinstance(place.node, ast.Call) else name,
+                )

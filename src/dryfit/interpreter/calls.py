@@ -1,0 +1,210 @@
+"""Calling functions, classes and whatever else can be called."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from dryfit.interpreter.branches import within
+from dryfit.interpreter.natives import call_native
+from dryfit.interpreter.parameters import bind, is_generator
+from dryfit.interpreter.signals import Abandon, Frame, Guard, OutOfSteps
+from dryfit.sizes import Origin
+from dryfit.sizes.origins import OPERATION
+from dryfit.values import (
+    MISSING,
+    Bound,
+    Class,
+    Descriptor,
+    DictValue,
+    External,
+    Function,
+    Generator,
+    Instance,
+    ListValue,
+    Native,
+    Unknown,
+    Value,
+)
+from dryfit.values.containers import mark_open, read
+from dryfit.values.objects import Scope
+
+if TYPE_CHECKING:
+    from dryfit.interpreter.machine import Machine
+
+_DEEPEST_CALL = 160
+# How often a function may call itself with an undecided test in between.
+_UNDECIDED_RECURSION = 2
+
+
+class Failed(Unknown):
+    """The result of a library call that did not finish."""
+
+    __slots__ = ()
+
+
+def call(
+    cx: Machine, callee: Value, args: Sequence[Value] = (), kwargs: dict[str, Value] | None = None
+) -> Value:
+    kwargs = kwargs or {}
+    while isinstance(callee, Bound):
+        args = (callee.receiver, *args)
+        callee = callee.function
+    if isinstance(callee, Native):
+        return call_native(cx, callee, args, kwargs)
+    if isinstance(callee, Function):
+        return _known(_call_function(cx, callee, args, kwargs))
+    if isinstance(callee, Class):
+        return _instantiate(cx, callee, args, kwargs)
+    if isinstance(callee, Instance) and callee.cls.lookup("__call__") is not MISSING:
+        return call(cx, cx.get_attribute(callee, "__call__"), args, kwargs)
+    if isinstance(callee, Descriptor) and callee.kind == "staticmethod":
+        return call(cx, callee.getter, args, kwargs)
+    return _call_unknown(cx, callee, (*args, *kwargs.values()))
+
+
+def call_method(cx: Machine, receiver: Value, name: str, *args: Value) -> Value:
+    return call(cx, cx.get_attribute(receiver, name), args)
+
+
+def _known(result: Value) -> Value:
+    return Unknown() if isinstance(result, Failed) else result
+
+
+def _call_function(
+    cx: Machine, function: Function, args: Sequence[Value], kwargs: dict[str, Value]
+) -> Value:
+    cx.steps += 1
+    if cx.steps > cx.step_budget:
+        raise OutOfSteps
+    scope = Scope(function.module, function.scope)
+    if not bind(function, args, kwargs, scope.cells):
+        if not function.module.library:
+            cx.throw("TypeError")
+        elif not cx.frame.library:
+            cx.tally.miss(cx.here, f"{function.name} with these arguments")
+        return Failed()
+    cx.called.add(function.node)
+    receiver = args[0] if args else None
+    if is_generator(function.node):
+
+        def drive(consumer: Callable[[Value], None]) -> None:
+            again = Scope(function.module, function.scope)
+            again.cells.update(scope.cells)
+            _activate(cx, function, again, receiver, consumer)
+
+        return Generator(drive)
+    return _activate(cx, function, scope, receiver, None)
+
+
+def _activate(
+    cx: Machine,
+    function: Function,
+    scope: Scope,
+    receiver: Value,
+    consumer: Callable[[Value], None] | None,
+) -> Value:
+    node = function.node
+    if len(cx.active) > _DEEPEST_CALL or _recurses_blindly(cx, node):
+        return Failed()
+    outer, here = cx.frame, cx.here
+    frame = cx.frame = Frame(scope, outer, here if here.path else None, function)
+    frame.receiver, frame.consumer = receiver, consumer
+    guard = frame.guard = Guard()
+    cx.active.append((node, cx.open_branches))
+    try:
+        if isinstance(node, ast.Lambda):
+            return cx.evaluate(node.body)
+        return within(cx, guard, lambda: cx.run(node.body))
+    except Abandon:
+        if outer.library:
+            raise
+        return Failed()
+    finally:
+        cx.active.pop()
+        cx.frame, cx.here = outer, here
+        if not scope.captured:
+            scope.cells.retire()
+
+
+def _recurses_blindly(cx: Machine, node: ast.AST) -> bool:
+    if not cx.open_branches:
+        return False
+    depths = {branches for active, branches in cx.active if active is node}
+    return len(depths | {cx.open_branches}) > _UNDECIDED_RECURSION + 1
+
+
+def _instantiate(cx: Machine, cls: Class, args: Sequence[Value], kwargs: dict[str, Value]) -> Value:
+    new = cls.lookup("__new__")
+    if new is MISSING:
+        instance: Value = new_instance(cx, cls)
+    else:
+        instance = call(cx, new, (cls, *args), kwargs)
+    if not isinstance(instance, Instance) or cls not in instance.cls.mro:
+        return instance
+    initializer = instance.cls.lookup("__init__")
+    if isinstance(initializer, Function):
+        if isinstance(_call_function(cx, initializer, (instance, *args), kwargs), Failed):
+            return Unknown(cls.name + "()")
+    elif initializer is not MISSING:
+        call(cx, initializer, (instance, *args), kwargs)
+    return instance
+
+
+def new_instance(cx: Machine, cls: Class) -> Instance:
+    """An object whose `__init__` has not run."""
+    instance = Instance(
+        cls, Origin(OPERATION, cx.here, (), f"the {cls.name}") if cx.here.path else None
+    )
+    if not cls.module.library:
+        cx.instances[cls] = instance
+    return instance
+
+
+def _call_unknown(cx: Machine, callee: Value, args: Sequence[Value]) -> Value:
+    name = callee.name if isinstance(callee, Unknown) else ""
+    if not cx.world.is_library(name.partition(".")[0]):
+        for arg in args:
+            escape(arg)
+    data = isinstance(callee, Unknown) and callee.data
+    return Unknown(name + "()" if isinstance(callee, External) or "." in name else "", data=data)
+
+
+def escape(value: Value, depth: int = 4) -> None:
+    """Code that was not followed had this value, so what is mutable in it is no longer known."""
+    if not depth:
+        return
+    if isinstance(value, ListValue) and value.kind == "list":
+        for run in value.runs:
+            escape(run.item, depth - 1)
+        value.forget()
+    elif isinstance(value, tuple):
+        for item in value:
+            escape(item, depth - 1)
+    elif isinstance(value, DictValue):
+        for key, item in value.entries():
+            escape(item, depth - 1)
+            value.cells.put(key, Unknown())
+        mark_open(value.cells)
+    elif isinstance(value, Instance) and _is_configuration(value):
+        for name, content in list(value.cells.items()):
+            item = read(content)
+            escape(item, depth - 1)
+            if item is None or isinstance(item, int | float | str | tuple):
+                value.cells.put(name, Unknown(str(name)))
+        mark_open(value.cells)
+
+
+def _is_configuration(instance: Instance) -> bool:
+    """Whether an object only holds settings. A prelude's class says so with `_configuration`."""
+    cls = instance.cls
+    if cls.lookup("_configuration") is True:
+        return True
+    methods = [
+        name
+        for base in cls.mro
+        for name, member in base.cells.items()
+        if isinstance(member, Function) and not name.startswith("__")
+    ]
+    return cls.complete and not methods and cls.lookup("__call__") is MISSING

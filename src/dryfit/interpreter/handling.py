@@ -1,0 +1,181 @@
+"""The statements that deal with exceptions: `raise`, `try`, `with` and `assert`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from dryfit.interpreter.branches import with_cleanup
+from dryfit.interpreter.failures import class_names, with_bases
+from dryfit.interpreter.names import store_name
+from dryfit.interpreter.places import locate
+from dryfit.interpreter.signals import Endless, Exit, Signal, Thrown
+from dryfit.interpreter.targets import assign
+from dryfit.shapes.checks import Mismatch, show
+from dryfit.values import MISSING, Instance, Tensor, Unknown, Value
+from dryfit.values.conditions import Test
+
+if TYPE_CHECKING:
+    from dryfit.interpreter.machine import Machine
+
+# While a handler runs, this variable holds what it caught, for a bare `raise`.
+_CAUGHT = "<caught>"
+_SHAPE_WORDS = ("shape", "get_shape", "ndim", "ndims")
+
+
+def run_raise(cx: Machine, node: ast.Raise) -> None:
+    value = node.exc and cx.evaluate(node.exc)
+    caught = cx.frame.scope.cells.get(_CAUGHT)
+    if isinstance(caught, Thrown) and (node.exc is None or value is caught.value):
+        raise caught
+    fault = caught.fault if isinstance(caught, Thrown) else None
+    raise Thrown(with_bases(class_names(value)), value, fault)
+
+
+def _catches(cx: Machine, handler: ast.ExceptHandler) -> frozenset[str]:
+    if handler.type is None:
+        return frozenset(["BaseException"])
+    value = cx.evaluate(handler.type)
+    return frozenset(
+        [class_names(cls)[0] for cls in (value if isinstance(value, tuple) else [value])]
+    )
+
+
+def run_try(cx: Machine, node: ast.Try | ast.TryStar) -> None:
+    if not node.finalbody:
+        _try_except(cx, node)
+        return
+
+    def finish(_: Signal | None) -> bool:
+        cx.run(node.finalbody)
+        return False
+
+    with_cleanup(cx, lambda: _try_except(cx, node), finish)
+
+
+def _try_except(cx: Machine, node: ast.Try | ast.TryStar) -> None:
+    catches = [_catches(cx, handler) for handler in node.handlers]
+    frame = cx.frame
+    cx.handlers.append(frozenset().union(*catches))
+    try:
+        try:
+            cx.run(node.body)
+        finally:
+            cx.handlers.pop()
+            cx.frame = frame
+    except Thrown as thrown:
+        for handler, names in zip(node.handlers, catches, strict=True):
+            if names & thrown.names:
+                _handle(cx, handler, thrown)
+                return
+        raise
+    except Endless:
+        if not node.handlers:
+            raise
+        _handle(cx, node.handlers[0], Thrown(catches[0], Unknown()))
+    else:
+        cx.run(node.orelse)
+
+
+def _handle(cx: Machine, handler: ast.ExceptHandler, thrown: Thrown) -> None:
+    if handler.name:
+        store_name(cx, handler.name, thrown.value)
+    cells = cx.frame.scope.cells
+    outer, cells[_CAUGHT] = cells.get(_CAUGHT), thrown
+    try:
+        cx.run(handler.body)
+    finally:
+        cells[_CAUGHT] = outer
+        if outer is None:
+            del cells[_CAUGHT]
+
+
+def run_with(
+    cx: Machine, node: ast.With | ast.AsyncWith, items: Sequence[ast.withitem] | None = None
+) -> None:
+    items = node.items if items is None else items
+    if not items:
+        cx.run(node.body)
+        return
+    item, rest, frame = items[0], items[1:], cx.frame
+    manager = cx.evaluate(item.context_expr)
+
+    def body(value: Value) -> None:
+        cx.frame = frame
+        if item.optional_vars is not None:
+            assign(cx, item.optional_vars, value)
+        run_with(cx, node, rest)
+
+    def leave(signal: Signal | None) -> bool:
+        locate(cx, item.context_expr)
+        thrown = isinstance(signal, Thrown)
+        details = [Unknown(kind="type") if thrown else None for _ in range(3)]
+        return cx.call_method(manager, "__exit__", *details) is True and thrown
+
+    locate(cx, item.context_expr)
+    if not isinstance(manager, Instance):
+        body(manager if isinstance(manager, Tensor) else Unknown())
+    elif "__generator__" in manager.cells:
+        _with_generator(cx, manager.cells["__generator__"], body)
+    else:
+        entered = cx.call_method(manager, "__enter__")
+        if (catches := manager.cells.get("__catches__", MISSING)) is not MISSING:
+            cx.handlers.append(frozenset([class_names(cls)[0] for cls in catches]))
+        try:
+            with_cleanup(cx, lambda: body(entered), leave)
+        finally:
+            if catches is not MISSING:
+                cx.handlers.pop()
+
+
+def _with_generator(cx: Machine, generator: Value, body: Callable[[Value], None]) -> None:
+    """A `contextmanager`: the block runs where the generator yields, and its exits wait for the rest."""
+    held: list[Exit] = []
+    ran = []
+
+    def block(value: Value) -> None:
+        ran.append(True)
+        try:
+            body(value)
+        except Exit as leaving:
+            if cx.open_branches > branches:
+                raise
+            held.append(leaving)
+
+    frame, branches = cx.frame, cx.open_branches
+    cx.each(generator, block)
+    cx.frame = frame
+    if held:
+        raise held[0]
+    if not ran:
+        body(Unknown())
+
+
+def run_assert(cx: Machine, node: ast.Assert) -> None:
+    test = cx.evaluate_test(node.test)
+    if isinstance(test, Test):
+        test.assume(True)
+    elif not test:
+        locate(cx, node)
+        tensors = [] if cx.frame.library else _asserted_tensors(cx, node.test)
+        if tensors:
+            shapes = " and ".join(dict.fromkeys(show(tensor.shape) for tensor in tensors))
+            message = f"`{ast.unparse(node.test)}` is false for {shapes}"
+            cx.fail(Mismatch("shape-assertion", message, raises="AssertionError"), tensors)
+        names = with_bases(["AssertionError"])
+        raise Thrown(names, Unknown())
+
+
+def _asserted_tensors(cx: Machine, test: ast.expr) -> list[Tensor]:
+    """The tensors, named by variables, whose shapes an assertion reads."""
+    found = []
+    for node in ast.walk(test):
+        subject = None
+        if isinstance(node, ast.Attribute) and node.attr in _SHAPE_WORDS:
+            subject = node.value
+        elif isinstance(node, ast.Call) and getattr(node.func, "id", "") == "len" and node.args:
+            subject = node.args[0]
+        if isinstance(subject, ast.Name | ast.Attribute):
+            found.append(cx.evaluate(subject))
+    return [value for value in found if isinstance(value, Tensor)]

@@ -1,0 +1,259 @@
+"""Subscripts: reading and writing items and slices."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from dryfit.interpreter.iteration import drop
+from dryfit.shapes.checks import Mismatch, Undecided, counted, show
+from dryfit.shapes.indexing import Span, slice_length
+from dryfit.sizes import Size, Sym, at_most, below, settled, symbol, traced
+from dryfit.values import (
+    MISSING,
+    Class,
+    DictValue,
+    External,
+    Instance,
+    ListValue,
+    OpenShape,
+    Run,
+    Runs,
+    ShapeTuple,
+    Tensor,
+    Unknown,
+    Value,
+)
+from dryfit.values.containers import is_known_key, mark_open, read, runs_of, total_length
+from dryfit.values.joins import join, join_all
+from dryfit.values.tensors import MOST_VALUES, shape_tuple
+
+if TYPE_CHECKING:
+    from dryfit.interpreter.machine import Machine
+
+
+def as_index(value: Value) -> Size:
+    """A position. Unlike a length, an unknown one may be 0 or negative."""
+    if isinstance(value, int | Sym):
+        return settled(value)
+    if isinstance(value, Tensor) and value.shape == () and value.values is not None:
+        return settled(value.values[0])
+    if isinstance(value, Unknown) and isinstance(known := value.memo.get(Sym), int | Sym):
+        return known
+    return symbol(low=None)
+
+
+def as_span(key: slice) -> Span:
+    return Span(
+        *[None if end is None else as_index(end) for end in (key.start, key.stop, key.step)]
+    )
+
+
+def as_key(key: Value) -> Value:
+    """A dictionary key in the form under which it is stored."""
+    return settled(key) if isinstance(key, Sym) else key
+
+
+def get_item(cx: Machine, value: Value, key: Value) -> Value:
+    if isinstance(value, tuple | ListValue):
+        return _slice(value, key) if isinstance(key, slice) else _element(cx, value, key)
+    if isinstance(value, DictValue):
+        return _entry(cx, value, as_key(key))
+    if isinstance(value, Tensor):
+        return cx.call(cx.world.member(value.kind, "__getitem__"), (value, key))
+    if isinstance(value, Instance):
+        return cx.call_method(value, "__getitem__", key)
+    if isinstance(value, str | bytes):
+        return _character(cx, value, key)
+    if isinstance(value, OpenShape):
+        return _axis(value, key)
+    if isinstance(value, Class | External):
+        return (
+            value
+            if isinstance(value, Class) or "typing." in value.name
+            else Unknown(value.name + "[]")
+        )
+    if isinstance(value, Unknown):
+        return _unknown_item(cx, value, key)
+    return cx.throw("TypeError")
+
+
+def _unknown_item(cx: Machine, value: Unknown, key: Value) -> Value:
+    if value.kind:
+        return Unknown(kind=value.kind, data=value.data)
+    if isinstance(key, int | str):
+        stored = read(value.cells.get(("item", key), MISSING))
+        name = key if isinstance(key, str) else ""
+        return value.part(("item", key), name) if stored is MISSING else stored
+    indexer = cx.world.member("unknown", "__getitem__")
+    return Unknown(data=value.data) if indexer is MISSING else cx.call(indexer, (value, key))
+
+
+def _axis(shape: OpenShape, key: Value) -> Value:
+    if isinstance(key, int):
+        return shape.axes.axis(key)
+    if isinstance(key, slice) and key.step is None:
+        start, stop = key.start or 0, key.stop
+        if isinstance(start, int) and (isinstance(stop, int) or (stop is None and start < 0)):
+            axes = range(start, stop or 0)
+            if 0 < len(axes) <= MOST_VALUES and (start >= 0 or (stop or 0) <= 0):
+                return ListValue([shape.axes.axis(axis) for axis in axes])
+    return Unknown()
+
+
+def _character(cx: Machine, text: str | bytes, key: Value) -> Value:
+    index = slice(*as_span(key)) if isinstance(key, slice) else as_index(key)
+    try:
+        return text[index]  # type: ignore[index]
+    except TypeError:
+        return Unknown(kind="str" if isinstance(text, str) else "")
+    except (IndexError, ValueError) as error:
+        return cx.throw(type(error).__name__)
+
+
+def _element(cx: Machine, sequence: tuple[Value, ...] | ListValue, key: Value) -> Value:
+    if isinstance(key, tuple | ListValue | str) or (isinstance(key, Tensor) and key.shape):
+        return cx.throw("TypeError")
+    contents = sequence.contents if isinstance(sequence, ListValue) else sequence
+    index = as_index(key)
+    if isinstance(index, int) and not isinstance(contents, Runs):
+        if -len(contents) <= index < len(contents):
+            return contents[index]
+        if isinstance(sequence, ShapeTuple) and sequence.tensor is not None:
+            has = counted(len(contents), "axis", "axes")
+            message = f"there is no axis {index} in the shape {show(contents)}, which has {has}"
+            cx.fail(Mismatch("axis", message, raises="IndexError"), [sequence.tensor])
+            return Unknown()
+        return cx.throw("IndexError")
+    return item_at(runs_of(contents), index)
+
+
+def item_at(runs: Sequence[Run], index: Size) -> Value:
+    """The item at a position, or the join of those that may be there."""
+    total = total_length(runs)
+    if below(index, 0):
+        index = total + index
+    if not at_most(0, index) and not (isinstance(total, Sym) and at_most(index, total)):
+        return join_all([run.sample() for run in runs])
+    candidates = []
+    for run in runs:
+        if below(index, 0):
+            break
+        if not at_most(run.length, index):
+            candidates.append((run, index))
+        index = index - run.length
+    if len(candidates) == 1:
+        return candidates[0][0].get(settled(candidates[0][1]))
+    return join_all([run.sample() for run, _ in candidates])
+
+
+def _slice(sequence: tuple[Value, ...] | ListValue, key: slice) -> Value:
+    span = as_span(key)
+    contents = sequence.contents if isinstance(sequence, ListValue) else sequence
+    kind = sequence.kind if isinstance(sequence, ListValue) else "tuple"
+    if span.step == 0:
+        return Unknown()
+    if isinstance(contents, Runs) or any(isinstance(end, Sym) for end in span):
+        return ListValue(_slice_runs(runs_of(contents), span), kind)
+    taken = contents[span.as_slice()]
+    if isinstance(sequence, ShapeTuple):
+        return shape_tuple(taken, None, sequence.kind)
+    if isinstance(sequence, tuple):
+        return taken
+    result = ListValue(taken, kind)
+    result.origin = getattr(
+        slice_length(traced(len(contents), sequence.origin), span), "origin", None
+    )
+    return result
+
+
+def _slice_runs(runs: Runs, span: Span) -> Runs:
+    total = total_length(runs)
+    try:
+        length = slice_length(total, span)
+    except Undecided:
+        length = symbol(high=total)
+    start = span.start or 0
+    start = total + start if below(start, 0) else start
+    if span.step is None and at_most(0, start):
+        runs = drop(runs, start)
+        if span.stop is None:
+            return runs
+        if runs and (len(runs) == 1 or at_most(length, runs[0].length)):
+            return Runs([runs[0]._replace(length=length)])
+        if isinstance(length, int) and len(runs) > 1:
+            return Runs([Run(length, at=partial(item_at, runs))])
+    return Runs([Run(length, join_all([run.sample() for run in runs]))]) if runs else runs
+
+
+def _entry(cx: Machine, mapping: DictValue, key: Value) -> Value:
+    if not is_known_key(key):
+        values = [] if mapping.open or mapping.factory else [item for _, item in mapping.entries()]
+        return join_all(values)
+    found = mapping.get(key)
+    if found is not MISSING:
+        return found
+    if mapping.open or isinstance(key, Unknown):
+        return Unknown(key if isinstance(key, str) else "")
+    if mapping.factory is None:
+        return cx.throw("KeyError")
+    found = cx.call(mapping.factory)
+    mapping.cells.put(key, found)
+    return found
+
+
+def set_entry(mapping: DictValue, key: Value, value: Value) -> None:
+    key = as_key(key)
+    if is_known_key(key):
+        mapping.cells.put(key, value)
+        return
+    for known, item in mapping.entries():
+        if not isinstance(known, Tensor):
+            mapping.cells.put(known, join(item, value))
+    mark_open(mapping.cells)
+
+
+def set_item(cx: Machine, target: Value, key: Value, value: Value) -> None:
+    """`target[key] = value`, or `del target[key]` if the value is `MISSING`."""
+    if isinstance(target, DictValue):
+        set_entry(target, key, value)
+    elif isinstance(target, ListValue):
+        _set_element(cx, target, key, value)
+    elif isinstance(target, Instance):
+        if value is MISSING:
+            cx.call_method(target, "__delitem__", key)
+        else:
+            cx.call_method(target, "__setitem__", key, value)
+    elif isinstance(target, Tensor) and value is not MISSING:
+        cx.call(cx.world.member(target.kind, "__setitem__"), (target, key, value))
+    elif isinstance(target, OpenShape):
+        target.axes = type(target.axes)({k: s for k, s in target.axes.sizes.items() if k != key})
+    elif isinstance(target, Unknown) and isinstance(key, int | str):
+        target.cells.put(("item", key), value)
+
+
+def _set_element(cx: Machine, target: ListValue, key: Value, value: Value) -> None:
+    items = target.items
+    index = slice(*as_span(key)) if isinstance(key, slice) else as_index(key)
+    new = cx.collect(value).items if isinstance(key, slice) and value is not MISSING else value
+    if items is not None:
+        changed = list(items)
+        try:
+            if value is MISSING:
+                del changed[index]  # type: ignore[arg-type]
+            else:
+                changed[index] = new  # type: ignore[index]
+        except (IndexError, ValueError) as error:
+            cx.throw(type(error).__name__)
+            return
+        except TypeError:
+            pass  # a symbolic position
+        else:
+            target.replace(changed)
+            return
+    if isinstance(key, slice) or value is MISSING:
+        target.forget()
+    else:
+        item = join_all([value, *[run.sample() for run in target.runs]])
+        target.replace(Runs([Run(target.length, item)]))

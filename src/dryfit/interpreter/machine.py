@@ -1,0 +1,153 @@
+"""The state of one analysis, and the operations that library models may use."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+from dryfit.findings.faults import Fault
+from dryfit.interpreter import (
+    attributes,
+    branches,
+    calls,
+    comparisons,
+    expressions,
+    failures,
+    items,
+    iteration,
+    natives,
+    operators,
+    statements,
+)
+from dryfit.interpreter.imports import Importer
+from dryfit.interpreter.signals import Frame, Guard
+from dryfit.interpreter.tally import Tally
+from dryfit.profiles.profile import Profile
+from dryfit.sizes import Place
+from dryfit.sizes.facts import FACTS
+from dryfit.sizes.polynomial import forget_atoms
+from dryfit.values import HEAP, Cells, Class, Function, Instance, Module, Tensor, Value, heap
+from dryfit.values.objects import Scope
+
+# Statements and calls that one file may take. Steps, unlike seconds, are the same on every machine.
+STEP_BUDGET = 400_000
+
+
+class World(Protocol):
+    """What the interpreter asks of the library models."""
+
+    def resolve(self, path: str) -> Value:
+        """The value of an import path: its model, or an `External`."""
+
+    def spellings(self, path: str) -> Sequence[str]:
+        """The names under which an import path may be modelled."""
+
+    def member(self, kind: str, name: str) -> Value:
+        """A method or attribute of a built-in or tensor kind, or `MISSING`."""
+
+    def conventional(self, name: str) -> Value:
+        """What an undefined name such as `tf` customarily stands for, or `MISSING`."""
+
+    def is_library(self, root: str) -> bool:
+        """Whether a top-level package is one whose functions leave their arguments alone."""
+
+    def makes_tensors(self, path: str) -> bool:
+        """Whether a function or class of this path, modelled or not, works on tensors."""
+
+    def exceptions(self, kind: str) -> Sequence[str]:
+        """The exceptions with which the library of a kind of tensor may refuse a shape."""
+
+    def builds_graph(self) -> bool:
+        """Whether an op on constants is put off until a graph runs."""
+
+
+class Substitution(Protocol):
+    """A replay in progress: it gives the real tensor for a symbolic one."""
+
+    def real(self, tensor: Tensor) -> Value: ...
+
+
+class Machine:
+    """Making one begins an analysis and ends the one before: they share the heap."""
+
+    def __init__(
+        self,
+        world: Callable[[Machine], World],
+        profile: Profile,
+        importer: Importer,
+        options: dict[str, Any] | None = None,
+    ) -> None:
+        HEAP.reset()
+        forget_atoms()
+        facts = heap.ageless_cells(heap.FACTS)
+        FACTS.attach(facts, facts.put)
+        self.profile = profile
+        self.importer = importer
+        # Settings that models read: "devices", "no_data", "script_arguments".
+        self.options = options or {}
+        self.frame = Frame(Scope(Module("<start>", ""), None))
+        # The user's expression that is being evaluated; inside a library, the nearest one.
+        self.here = Place("", ast.Pass(lineno=1, col_offset=0))
+        self.guards: list[Guard] = []
+        self.handlers: list[frozenset[str]] = []
+        self.active: list[tuple[ast.AST, int]] = []
+        self.open_branches = 0
+        self.steps = 0
+        self.step_budget = STEP_BUDGET
+        # Layers and variables made so far. A loop that makes them is unrolled further.
+        self.built = 0
+        self.replay: Substitution | None = None
+        self.surfaces: list[tuple[Place, str]] = []
+        self.assumptions: list[str] = []
+        self.faults: list[Fault] = []
+        self.notes: list[str] = []
+        self.bugs: list[BaseException] = []
+        self.tally = Tally()
+        self.definitions: list[Function | Class] = []
+        self.called: set[ast.AST] = set()
+        self.instances: dict[Class, Instance] = {}
+        self.unknown_attributes: dict[tuple[object, str], Value] = {}
+        # Whether a function that nothing calls is being checked, with unknown arguments.
+        self.in_fragment = False
+        self._states: dict[str, Cells] = {}
+        self.world = world(self)
+
+    def state(self, name: str, role: str = heap.SCOPE) -> Cells:
+        """A library's global state. Write it with `put`; read it through `containers.read`."""
+        if name not in self._states:
+            self._states[name] = heap.ageless_cells(role)
+        return self._states[name]
+
+    def doubt(self) -> int:
+        """How far the current path depends on undecided tests."""
+        return max([guard.doubt for guard in self.guards], default=0)
+
+    def note(self, text: str) -> None:
+        """Tell the user why something could not be followed, such as a data file that is absent."""
+        if text not in self.notes:
+            self.notes.append(text)
+
+    evaluate = expressions.evaluate
+    evaluate_test = expressions.evaluate_test
+    run = statements.run
+    call = calls.call
+    call_method = calls.call_method
+    get_attribute = attributes.get_attribute
+    find_attribute = attributes.find_attribute
+    set_attribute = attributes.set_attribute
+    get_item = items.get_item
+    set_item = items.set_item
+    binary = operators.binary
+    compare = comparisons.compare
+    equal = comparisons.equal_values
+    truth = comparisons.truth
+    branch = branches.branch
+    each = iteration.each
+    collect = iteration.collect
+    runs = iteration.runs
+    length = iteration.length
+    stamp = natives.stamp
+    fail = failures.fail
+    warn = failures.warn
+    throw = failures.throw

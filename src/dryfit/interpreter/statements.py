@@ -1,0 +1,166 @@
+"""Running statements."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from dryfit.findings.faults import CERTAIN
+from dryfit.interpreter import handling, imports
+from dryfit.interpreter.branches import within
+from dryfit.interpreter.definitions import define_class, define_function
+from dryfit.interpreter.expressions import SIGNS
+from dryfit.interpreter.loops import Loop, repeat
+from dryfit.interpreter.names import declare
+from dryfit.interpreter.patterns import run_match
+from dryfit.interpreter.places import arithmetic, locate
+from dryfit.interpreter.signals import Exit, Frame, Guard, OutOfSteps
+from dryfit.interpreter.targets import assign
+from dryfit.sizes import Size
+from dryfit.values import MISSING, Value
+
+if TYPE_CHECKING:
+    from dryfit.interpreter.machine import Machine
+
+
+def run(cx: Machine, body: Sequence[ast.stmt]) -> None:
+    cx.steps += len(body)
+    if cx.steps > cx.step_budget:
+        raise OutOfSteps
+    for statement in body:
+        _HANDLERS.get(type(statement), _nothing)(cx, statement)
+
+
+def _nothing(cx: Machine, node: ast.stmt) -> None:
+    pass
+
+
+def _expression(cx: Machine, node: ast.Expr) -> None:
+    cx.evaluate(node.value)
+
+
+def _assign(cx: Machine, node: ast.Assign) -> None:
+    value = cx.evaluate(node.value)
+    for target in node.targets:
+        assign(cx, target, value)
+
+
+def _annotated(cx: Machine, node: ast.AnnAssign) -> None:
+    if node.value is not None:
+        assign(cx, node.target, cx.evaluate(node.value))
+
+
+def _augmented(cx: Machine, node: ast.AugAssign) -> None:
+    left, right = cx.evaluate(node.target), cx.evaluate(node.value)
+    place = locate(cx, node)
+    result = cx.binary(SIGNS[type(node.op)], left, right, in_place=True)
+    assign(cx, node.target, arithmetic(cx, place, (left, right), result))
+
+
+def _delete(cx: Machine, node: ast.Delete) -> None:
+    for target in node.targets:
+        assign(cx, target, MISSING)
+
+
+def _if(cx: Machine, node: ast.If) -> None:
+    test = cx.evaluate_test(node.test)
+    if isinstance(test, bool):
+        run(cx, node.body if test else node.orelse)
+    else:
+        cx.branch(test, lambda: run(cx, node.body), lambda: run(cx, node.orelse))
+
+
+def _trip(cx: Machine, frame: Frame, loop: Guard, body: Callable[[], None]) -> None:
+    cx.frame = frame
+    outer, trip = frame.loop, Guard()
+    frame.loop = (loop, trip)
+    try:
+        within(cx, trip, body)
+    finally:
+        frame.loop = outer
+
+
+def _for(cx: Machine, node: ast.For | ast.AsyncFor) -> None:
+    iterable = cx.evaluate(node.iter)
+    frame, loop = cx.frame, Guard()
+
+    def visit(item: Value) -> None:
+        def body() -> None:
+            assign(cx, node.target, item)
+            run(cx, node.body)
+
+        _trip(cx, frame, loop, body)
+
+    def whole() -> None:
+        locate(cx, node.iter)
+        cx.each(iterable, visit)
+        cx.frame = frame
+        run(cx, node.orelse)
+
+    within(cx, loop, whole)
+    cx.frame = frame
+
+
+def _while(cx: Machine, node: ast.While) -> None:
+    frame, loop = cx.frame, Guard()
+
+    def finish() -> None:
+        run(cx, node.orelse)
+        raise Exit(loop)
+
+    def visit(_: Size) -> None:
+        # A loop is written to be entered, so its own test casts no doubt on its body.
+        test = cx.evaluate_test(node.test)
+        cx.branch(test, lambda: _trip(cx, frame, loop, lambda: run(cx, node.body)), finish, CERTAIN)
+
+    def whole() -> None:
+        repeat(cx, Loop(None, visit, test=lambda: cx.evaluate_test(node.test)))
+        finish()
+
+    within(cx, loop, whole)
+
+
+def _return(cx: Machine, node: ast.Return) -> None:
+    value = node.value and cx.evaluate(node.value)
+    if cx.frame.guard is not None:
+        raise Exit(cx.frame.guard, value)
+
+
+def _leave_loop(cx: Machine, node: ast.Break | ast.Continue) -> None:
+    if cx.frame.loop is not None:
+        raise Exit(cx.frame.loop[isinstance(node, ast.Continue)])
+
+
+def _declare(cx: Machine, node: ast.Global | ast.Nonlocal) -> None:
+    declare(cx, node.names, isinstance(node, ast.Global))
+
+
+_HANDLERS: dict[type[ast.stmt], Callable[[Machine, Any], None]] = {
+    ast.Expr: _expression,
+    ast.Assign: _assign,
+    ast.AnnAssign: _annotated,
+    ast.AugAssign: _augmented,
+    ast.Delete: _delete,
+    ast.If: _if,
+    ast.For: _for,
+    ast.AsyncFor: _for,
+    ast.While: _while,
+    ast.Return: _return,
+    ast.Break: _leave_loop,
+    ast.Continue: _leave_loop,
+    ast.Global: _declare,
+    ast.Nonlocal: _declare,
+    ast.FunctionDef: define_function,
+    ast.AsyncFunctionDef: define_function,
+    ast.ClassDef: define_class,
+    ast.Match: run_match,
+    ast.Import: imports.run_import,
+    ast.ImportFrom: imports.run_import_from,
+    ast.Raise: handling.run_raise,
+    ast.Try: handling.run_try,
+    ast.TryStar: handling.run_try,
+    ast.With: handling.run_with,
+    ast.AsyncWith: handling.run_with,
+    ast.Assert: handling.run_assert,
+}

@@ -1,0 +1,1 @@
+"""Models of libraries: native adapters to the shape rules, and interpreted preludes."""

@@ -1,0 +1,1 @@
+"""Adapters and helpers that several libraries share. Nothing here registers a name."""

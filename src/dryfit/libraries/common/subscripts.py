@@ -1,0 +1,59 @@
+"""Subscripts of tensors, in NumPy's manner."""
+
+from __future__ import annotations
+
+from dryfit.interpreter.items import as_index, as_span
+from dryfit.shapes.checks import Undecided
+from dryfit.shapes.indexing import Index, Picks, Span, index
+from dryfit.sizes import Sym
+from dryfit.values import ListValue, Tensor, Unknown, Value
+from dryfit.values.conversions import as_tensor
+from dryfit.values.tensors import OpenAxes
+
+
+def as_keys(key: Value) -> list[Index]:
+    return [_as_key(part) for part in (key if isinstance(key, tuple) else (key,))]
+
+
+def _as_key(key: Value) -> Index:
+    if key is None or key is ...:
+        return None if key is None else ...
+    if isinstance(key, slice):
+        return as_span(key)
+    if isinstance(key, bool):
+        raise Undecided
+    if isinstance(key, int | Sym) or (isinstance(key, Unknown) and Sym in key.memo):
+        return as_index(key)
+    if not isinstance(key, Tensor | ListValue | tuple) and "__tensor__" not in getattr(
+        key, "cells", ()
+    ):
+        raise Undecided
+    tensor = as_tensor(key)
+    if tensor.dims == () and tensor.dtype != "bool":
+        return as_index(tensor)
+    if tensor.dtype is None or tensor.dims == ():
+        raise Undecided  # positions and masks give different shapes
+    return Picks(tensor.dims, tensor.dtype == "bool")
+
+
+def subscript(tensor: Tensor, key: Value) -> Tensor:
+    keys = as_keys(key)
+    if tensor.shape is None:
+        return _of_unknown_rank(tensor, keys)
+    result = Tensor(index(tensor.shape, keys), tensor.dtype)
+    if tensor.values is not None and len(tensor.shape) == 1 and len(keys) == 1:
+        (only,) = keys
+        if isinstance(only, int):
+            result.values = (tensor.values[only],)
+        elif isinstance(only, Span) and not any(isinstance(end, Sym) for end in only):
+            result.values = tensor.values[only.as_slice()]
+    return result
+
+
+def _of_unknown_rank(tensor: Tensor, keys: list[Index]) -> Tensor:
+    """Slices alone keep the axes where they are, so the lengths that they give can be followed."""
+    if not all(isinstance(key, Span) for key in keys):
+        return Tensor(None, tensor.dtype)
+    lengths = index(tuple([tensor.axes.axis(axis) for axis in range(len(keys))]), keys)
+    later = {axis: size for axis, size in tensor.axes.sizes.items() if axis >= len(keys)}
+    return Tensor(None, tensor.dtype, axes=OpenAxes(dict(enumerate(lengths)) | later))

@@ -1,0 +1,1 @@
+"""What preludes import from `dryfit.intrinsics`: the few things that plain Python cannot say."""

@@ -1,0 +1,15 @@
+"""Keras 1 to 3, standalone or inside TensorFlow. Models are named "keras.…"."""
+
+from __future__ import annotations
+
+from dryfit.interpreter import Machine
+
+EXCEPTIONS = ("ValueError", "InvalidArgumentError", "OpError")
+INERT = ("keras.callbacks", "keras.config", "keras.utils.plot_model", "keras.utils.get_file")
+
+
+def spellings(cx: Machine, path: str) -> list[str]:
+    """Old code imports from inner modules, as in `keras.layers.core.Dense`; those words are dropped."""
+    words = ["keras", *path.split(".")[1:]]
+    names = [words] if len(words) <= 3 else [words, [*words[:2], words[-1]]]
+    return [".".join(name) for name in names]

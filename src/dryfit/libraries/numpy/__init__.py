@@ -1,0 +1,20 @@
+"""NumPy. Models are named "np.…"."""
+
+from __future__ import annotations
+
+from dryfit.interpreter import Machine
+
+EXCEPTIONS = ("ValueError",)
+INERT = (
+    "np.set_printoptions",
+    "np.seterr",
+    "np.errstate",
+    "np.testing",
+    "np.finfo",
+    "np.iinfo",
+    "np.dtype",
+)
+
+
+def spellings(cx: Machine, path: str) -> list[str]:
+    return [".".join(["np", *path.split(".")[1:]])]

@@ -1,0 +1,1 @@
+"""The standard library, and small helpers such as absl, six and tqdm."""

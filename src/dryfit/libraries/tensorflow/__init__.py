@@ -1,0 +1,55 @@
+"""TensorFlow.
+
+A model named "tf.…" has version 2's signature, or one that both versions share. "tf1.…" is what
+`tf.compat.v1` holds where that differs, or has no successor.
+"""
+
+from __future__ import annotations
+
+from dryfit.interpreter import Machine
+from dryfit.values.containers import read
+
+EXCEPTIONS = ("ValueError", "InvalidArgumentError", "OpError")
+# Calls that neither take nor make a tensor whose shape could be wrong.
+INERT = (
+    "tf.summary", "tf.logging", "tf.get_logger", "tf.config", "tf.io.gfile", "tf.gfile", "tf.app",
+    "tf.flags", "tf.test", "tf.device", "tf.name_scope", "tf.ConfigProto", "tf.GPUOptions",
+    "tf.random.set_seed", "tf.set_random_seed", "tf.profiler", "tf.autograph", "tf.data.Options",
+)  # fmt: skip
+
+_KERAS_HOMES = (
+    "keras",
+    "contrib.keras.api.keras",
+    "contrib.keras.python.keras",
+    "contrib.keras",
+    "python.keras",
+)
+_KERAS_PARTS = ("optimizers", "losses", "metrics", "initializers")
+# Namespaces whose functions are also, or were once, directly under `tf`.
+_FLATTENED = ("math", "linalg", "dtypes", "debugging")
+
+
+def spellings(cx: Machine, path: str) -> list[str]:
+    root, _, name = path.partition(".")
+    version_1 = root == "tf1" or (root != "tf" and cx.profile.has("tf-version-1-names"))
+    if root == "tf_slim":
+        name, version_1 = f"contrib.slim.{name}".rstrip("."), True
+    while name.startswith(("compat.v1.", "compat.v2.")):
+        version_1, name = name.startswith("compat.v1."), name[len("compat.v1.") :]
+    for home in _KERAS_HOMES:
+        if name.startswith(home + "."):
+            return list(cx.world.spellings("keras" + name[len(home) :]))
+    first, _, rest = name.partition(".")
+    names = [name, rest] if first in _FLATTENED and rest else [name]
+    prefixes = ("tf1", "tf") if version_1 else ("tf", "tf1")
+    found = [f"{prefix}.{spelling}" for prefix in prefixes for spelling in names]
+    if first in _KERAS_PARTS and rest:
+        keras = list(cx.world.spellings(f"keras.{name}"))
+        return found + keras if version_1 else keras + found
+    return found
+
+
+def builds_graph(cx: Machine) -> bool:
+    """Whether ops add to a version-1 graph, as opposed to running at once or being traced."""
+    mode = read(cx.state("tensorflow").get("graph_mode"))
+    return cx.profile.has("tf-graph-by-default") if mode is None else mode is True

@@ -1,0 +1,1 @@
+"""Framework versions, as sets of named behaviours."""

@@ -1,0 +1,1 @@
+"""Pure shape rules over sizes, shared by every framework. One module per family of op."""

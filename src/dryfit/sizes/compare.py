@@ -1,0 +1,158 @@
+"""Three-valued comparison of sizes (`None` is "maybe"), and assuming its outcome."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from math import inf
+
+from dryfit.sizes.bounds import lower, upper
+from dryfit.sizes.facts import FACTS, primitive, simplify
+from dryfit.sizes.origins import derived
+from dryfit.sizes.polynomial import (
+    Minimum,
+    Quotient,
+    Size,
+    Sym,
+    Symbol,
+    compound,
+    from_atom,
+    symbols,
+    traced,
+)
+
+
+def equal(left: Size, right: Size) -> bool | None:
+    if isinstance(left, int) and isinstance(right, int):
+        return left == right
+    gap = simplify(left - right)
+    if isinstance(gap, int):
+        return gap == 0
+    _, scale, offset = primitive(gap)
+    low, high = lower(gap), upper(gap)
+    if offset % scale or low > 0 or high < 0 or (gap,) in FACTS.table:
+        return False
+    return True if low == high else None
+
+
+def at_most(left: Size, right: Size) -> bool | None:
+    """Whether `left <= right`."""
+    if isinstance(left, int) and isinstance(right, int):
+        return left <= right
+    gap = right - left
+    if lower(gap) >= 0:
+        return True
+    return False if upper(gap) < 0 else None
+
+
+def same(left: Size, right: Size) -> bool:
+    """Whether two sizes are certainly equal."""
+    return equal(left, right) is True
+
+
+def differ(left: Size, right: Size) -> bool:
+    """Whether two sizes are certainly not equal."""
+    return equal(left, right) is False
+
+
+def below(left: Size, right: Size) -> bool:
+    """Whether `left < right` for certain."""
+    return at_most(right, left) is False
+
+
+def minimum(left: Size, right: Size) -> Size:
+    if at_most(left, right):
+        return left
+    if at_most(right, left):
+        return right
+    return traced(compound(Minimum, left, right), derived(left, right))
+
+
+def maximum(left: Size, right: Size) -> Size:
+    if at_most(right, left):
+        return left
+    if at_most(left, right):
+        return right
+    return left + right - minimum(left, right)
+
+
+def ceil_divide(size: Size, divisor: Size) -> Size:
+    return size if divisor == 1 else (size + (divisor - 1)) // divisor
+
+
+def product(sizes: Iterable[Size]) -> Size:
+    total: Size = 1
+    for size in sizes:
+        total = size if total == 1 else total * size
+    return total
+
+
+def settled(size: Size) -> Size:
+    """The size as a constant, if facts and bounds leave it only one value."""
+    size = simplify(size)
+    if isinstance(size, Sym) and (low := lower(size)) == upper(size):
+        return traced(int(low), size.origin)
+    return size
+
+
+def assume_at_most(left: Size, right: Size) -> None:
+    gap = simplify(right - left)
+    if isinstance(gap, Sym):
+        core, scale, offset = primitive(gap)
+        if scale > 0:
+            _narrow(core, -(offset // scale), inf)
+        else:
+            _narrow(core, -inf, offset // -scale)
+
+
+def assume_equal(left: Size, right: Size) -> None:
+    gap = simplify(left - right)
+    if isinstance(gap, int):
+        return
+    solved = solve(gap)
+    if solved is None:
+        assume_at_most(gap, 0)
+        assume_at_most(0, gap)
+    else:
+        FACTS.put(*solved)
+
+
+def assume_unequal(left: Size, right: Size) -> None:
+    gap = simplify(left - right)
+    if isinstance(gap, int):
+        return
+    if lower(gap) == 0:
+        assume_at_most(1, gap)
+    elif upper(gap) == 0:
+        assume_at_most(gap, -1)
+    else:
+        FACTS.put((gap,), True)
+        FACTS.put((-gap,), True)
+
+
+def solve(gap: Sym) -> tuple[Symbol, Size] | None:
+    """The newest symbol of `gap == 0` and its value, where that is a whole polynomial."""
+    found = list(symbols(gap))
+    newest = max(found, key=lambda symbol: symbol.serial)
+    factor = gap.terms.get((newest,))
+    if factor is None or found.count(newest) > 1:
+        return None
+    rest = from_atom(newest) * factor - gap
+    value = rest // factor
+    return (newest, value) if value * factor == rest else None
+
+
+def _narrow(core: Sym, low: float, high: float) -> None:
+    known = FACTS.table.get(core, (-inf, inf))
+    FACTS.put(core, (max(low, known[0]), min(high, known[1])))
+    (monomial, *others) = core.terms
+    atom = monomial[0]
+    if others or len(monomial) > 1:
+        return
+    if isinstance(atom, Quotient) and isinstance(atom.right, int):
+        if low > -inf:
+            assume_at_most(int(low) * atom.right, atom.left)
+        if high < inf:
+            assume_at_most(atom.left, (int(high) + 1) * atom.right - 1)
+    elif isinstance(atom, Minimum) and low > -inf:
+        assume_at_most(int(low), atom.left)
+        assume_at_most(int(low), atom.right)

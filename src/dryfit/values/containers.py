@@ -1,0 +1,185 @@
+"""Lists, dictionaries and sets, whose contents may be known only in summary."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from dryfit.sizes import LENGTH, TRIP, Origin, Size, Sym, symbol
+from dryfit.values.heap import CONTENTS, ENTRIES, MISSING, Cells
+from dryfit.values.scalars import Unknown, Value
+
+# A longer list is kept as a summary.
+MOST_ITEMS = 2048
+
+
+class Deferred:
+    """A cell's content that is worked out when it is read. It never leaves its cell."""
+
+    __slots__ = ()
+
+    def resolve(self) -> Value:
+        raise NotImplementedError
+
+
+def read(content: Value) -> Value:
+    return content.resolve() if isinstance(content, Deferred) else content
+
+
+class Run(NamedTuple):
+    """`length` consecutive items that are all like `item`, or that `at` gives by position."""
+
+    length: Size
+    item: Value = None
+    at: Callable[[Size], Value] | None = None
+
+    def get(self, position: Size) -> Value:
+        return self.item if self.at is None else self.at(position)
+
+    def sample(self) -> Value:
+        """An item that stands for any of them."""
+        return self.item if self.at is None else self.at(symbol("i", TRIP, 0, self.length - 1))
+
+
+class Runs(tuple[Run, ...]):
+    """The contents of a list that is known only in summary."""
+
+
+def unknown_runs(item: Value = MISSING) -> Runs:
+    return Runs([Run(symbol("len", LENGTH), Unknown() if item is MISSING else item)])
+
+
+def runs_of(contents: Sequence[Value]) -> Runs:
+    return contents if isinstance(contents, Runs) else Runs([Run(1, item) for item in contents])
+
+
+def total_length(runs: Iterable[Run]) -> Size:
+    return sum(run.length for run in runs)
+
+
+class ListValue:
+    """A list, or with another `kind` a range, an iterator or a tuple of unknown length."""
+
+    __slots__ = ("cells", "cursor", "kind", "origin")
+
+    def __init__(self, contents: Iterable[Value] = (), kind: str = "list") -> None:
+        self.cells = Cells(CONTENTS)
+        self.cells["items"] = contents if isinstance(contents, Runs) else tuple(contents)
+        self.kind = kind
+        self.origin: Origin | None = None
+        self.cursor: Cells | None = None
+        if kind == "iterator":
+            self.cursor = Cells()
+            self.cursor["taken"] = 0
+
+    @property
+    def taken(self) -> Size:
+        """How many items `next` has taken from an iterator."""
+        taken = 0 if self.cursor is None else read(self.cursor["taken"])
+        return taken if isinstance(taken, int | Sym) else symbol("taken", TRIP)
+
+    @property
+    def contents(self) -> tuple[Value, ...]:
+        """The items, or `Runs`."""
+        contents: tuple[Value, ...] = self.cells["items"]
+        return contents
+
+    @property
+    def items(self) -> tuple[Value, ...] | None:
+        """Every item, or `None` if there are too many or their number is unknown."""
+        contents = self.contents
+        return expand(contents) if isinstance(contents, Runs) else contents
+
+    @property
+    def runs(self) -> Runs:
+        return runs_of(self.contents)
+
+    @property
+    def length(self) -> Size:
+        contents = self.contents
+        return total_length(contents) if isinstance(contents, Runs) else len(contents)
+
+    def replace(self, contents: Iterable[Value]) -> None:
+        self.cells.put("items", contents if isinstance(contents, Runs) else tuple(contents))
+
+    def extend(self, more: Sequence[Value]) -> None:
+        """Add items, or `Runs`."""
+        self.replace(chain(self.contents, more))
+
+    def forget(self) -> None:
+        self.replace(unknown_runs())
+
+    def __repr__(self) -> str:
+        return f"{self.kind}{list(self.contents)}"
+
+
+def chain(left: Sequence[Value], right: Sequence[Value]) -> tuple[Value, ...]:
+    if isinstance(left, Runs) or isinstance(right, Runs):
+        return Runs(runs_of(left) + runs_of(right))
+    return (*left, *right)
+
+
+def expand(runs: Sequence[Run], most: int = MOST_ITEMS) -> tuple[Value, ...] | None:
+    lengths = [run.length for run in runs if not isinstance(run.length, Sym)]
+    if len(lengths) < len(runs) or sum(lengths) > most:
+        return None
+    return tuple([run.get(i) for run, n in zip(runs, lengths, strict=True) for i in range(n)])
+
+
+_OPEN = object()
+
+
+class DictValue:
+    """A dictionary or a set. If it is `open`, it may hold keys besides those that are known."""
+
+    __slots__ = ("cells", "factory", "kind")
+
+    def __init__(
+        self, entries: Iterable[tuple[Value, Value]] = (), kind: str = "dict", open: bool = False
+    ) -> None:
+        self.cells = Cells(ENTRIES)
+        self.cells.update(entries)
+        self.kind = kind
+        self.factory: Value = None  # a defaultdict's
+        if open:
+            self.cells[_OPEN] = True
+
+    @property
+    def open(self) -> bool:
+        return _OPEN in self.cells
+
+    def entries(self) -> list[tuple[Value, Value]]:
+        """The keys that are known, with their values."""
+        return [(key, read(value)) for key, value in self.cells.items() if key is not _OPEN]
+
+    def get(self, key: Value) -> Value:
+        """The value under a known key, or `MISSING`."""
+        return read(self.cells.get(key, MISSING))
+
+    def __repr__(self) -> str:
+        return f"{self.kind}{dict(self.entries())}"
+
+
+def mark_open(cells: Cells) -> None:
+    if _OPEN not in cells:
+        cells.put(_OPEN, True)
+
+
+def is_open_mark(key: object) -> bool:
+    return key is _OPEN
+
+
+def is_open(cells: Cells) -> bool:
+    """Whether a dictionary, an object or a module may hold names besides those that are known."""
+    return _OPEN in cells
+
+
+def is_known_key(key: Value) -> bool:
+    """Whether it is certain which other keys this one equals."""
+    if isinstance(key, tuple):
+        return all(map(is_known_key, key))
+    return not isinstance(key, Sym | slice) and type(key) is not Unknown and not _is_vague(key)
+
+
+def _is_vague(key: Value) -> bool:
+    return isinstance(key, Unknown) and bool(key.kind)

@@ -1,0 +1,39 @@
+"""Run the new samples of some tables on the real frameworks, and list where dryfit disagrees."""
+
+import argparse
+import sys
+from itertools import groupby
+
+from tests.conformance.judge import disagreement, record
+from tests.conformance.tables import read_table, table_names
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.conformance", description=__doc__)
+    parser.add_argument("tables", nargs="*", help="names or prefixes of tables; default: all")
+    parser.add_argument("--again", action="store_true", help="run samples that were run before too")
+    parser.add_argument("--only", help="one environment")
+    parser.add_argument("--most", type=int, default=60, help="disagreements to print for a table")
+    options = parser.parse_args()
+    total = wrong = 0
+    for table in table_names():
+        if options.tables and not table.startswith(tuple(options.tables)):
+            continue
+        samples = sorted(read_table(table), key=lambda sample: sample.environment)
+        shown = 0
+        for environment, group in groupby(samples, lambda sample: sample.environment):
+            if options.only not in (None, environment):
+                continue
+            chosen = list(group)
+            answers = record(table, environment, chosen, options.again)
+            for sample in chosen:
+                total += 1
+                if problem := disagreement(sample, answers[sample.key]):
+                    wrong, shown = wrong + 1, shown + 1
+                    if shown <= options.most:
+                        print(f"{table}:{sample.line} [{environment}] {sample.text}\n    {problem}")
+    print(f"{total - wrong} of {total} samples agree")
+    return int(wrong > 0)
+
+
+sys.exit(main())

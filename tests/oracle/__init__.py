@@ -1,0 +1,1 @@
+"""Asking the real frameworks what a piece of code does."""

@@ -1,0 +1,98 @@
+"""The real frameworks that judge dryfit, and the store of what they answered."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from dryfit.profiles.releases import profile_of
+
+ROOT = Path(__file__).parents[2]
+_WORKER = Path(__file__).with_name("worker.py")
+_TF = "import tensorflow as tf\n"
+
+
+class Environment(NamedTuple):
+    """`folder` is the virtual environment under .frameworks/, or empty for the one that runs the tests."""
+
+    releases: tuple
+    folder: str
+    imports: str
+    variables: tuple = ()
+
+    def profile(self):
+        return profile_of(*self.releases)
+
+
+ENVIRONMENTS = {
+    "python": Environment(("tf2.21", "keras3", "numpy2"), "", ""),
+    "current": Environment(("tf2.21", "keras3", "numpy2"), "", _TF + "import keras\n"),
+    "tf-keras": Environment(
+        ("tf2.21", "tfkeras2.21", "numpy2"),
+        "",
+        _TF + "import tf_keras as keras\n",
+        (("TF_USE_LEGACY_KERAS", "1"),),
+    ),
+    "tf2.3": Environment(("tf2.3", "tfkeras2.3", "numpy1"), "tf2.3", _TF + "keras = tf.keras\n"),
+    "tf1.15": Environment(
+        ("tf1.15", "tfkeras1.15", "numpy1"), "tf1.15", _TF + "keras = tf.keras\n"
+    ),
+    "keras2.3": Environment(("tf1.15", "keras2.3", "numpy1"), "tf1.15", _TF + "import keras\n"),
+    "keras1.2": Environment(("tf1.0", "keras1", "numpy1"), "tf1.0", _TF + "import keras\n"),
+    "theano": Environment(
+        ("tf1.0", "keras1-theano", "numpy1"),
+        "tf1.0",
+        "import keras\n",
+        (("KERAS_BACKEND", "theano"), ("THEANO_FLAGS", "cxx=,optimizer=fast_compile")),
+    ),
+}
+
+
+def ask(name, jobs):
+    """The answers of a real framework to sample or program jobs (see worker.py)."""
+    environment = ENVIRONMENTS[name]
+    python = ROOT / ".frameworks" / environment.folder / "bin" / "python"
+    if environment.folder and not python.exists():
+        raise SystemExit(f"{name} is not installed: run `make old-frameworks`")
+    variables = {
+        **os.environ,
+        "TF_CPP_MIN_LOG_LEVEL": "3",
+        "CUDA_VISIBLE_DEVICES": "",
+        "KERAS_BACKEND": "tensorflow",
+        "MPLBACKEND": "Agg",
+        **dict(environment.variables),
+    }
+    answers = []
+    while len(answers) < len(jobs):
+        with tempfile.TemporaryDirectory() as scratch:
+            request, output = Path(scratch, "jobs"), Path(scratch, "answers")
+            request.write_text(
+                json.dumps({"preload": environment.imports, "jobs": jobs[len(answers) :]})
+            )
+            command = [python if environment.folder else sys.executable, _WORKER, request, output]
+            done = subprocess.run(
+                command, env={**variables, "KERAS_HOME": scratch}, capture_output=True
+            )
+            if not output.exists():
+                raise RuntimeError(f"{name} did not start: {done.stderr.decode()[-2000:]}")
+            answers += map(json.loads, output.read_text().splitlines())
+        if len(answers) < len(jobs):
+            answers.append({"fails": "killed", "message": ""})
+    return answers
+
+
+def load_answers(path):
+    return json.loads(path.read_text()) if path.exists() else {}
+
+
+def save_answers(path, answers):
+    """One answer a line, so that a change to a table makes a small diff."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lines = [
+        f"{json.dumps(key)}:{json.dumps(answer, separators=(',', ':'))}"
+        for key, answer in answers.items()
+    ]
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")

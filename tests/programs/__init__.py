@@ -1,0 +1,1 @@
+"""Small programs with their expected findings inline."""
