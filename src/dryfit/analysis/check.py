@@ -2,42 +2,75 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
+from dryfit.analysis.discovery import discover
 from dryfit.analysis.program import Outcome, follow
 from dryfit.analysis.settings import Settings
 from dryfit.findings.records import ERROR, WARNING, FileReport, Finding, Report
+from dryfit.interpreter import Machine
 from dryfit.profiles.detect import plausible_profiles
 from dryfit.profiles.profile import Profile
-from dryfit.source.files import Source, Unreadable, read_source
+from dryfit.source.files import Source, Unreadable, parse_source, read_source
+
+_Spot = tuple[str, int, int, int, int]
 
 
 def check_paths(paths: Sequence[str], settings: Settings) -> Report:
-    findings: list[Finding] = []
+    """Check files and folders; "-" is standard input. A file that fails does not stop the others."""
+    findings: dict[_Spot, Finding] = {}
     files = []
-    for path in paths:
-        try:
-            found, file = check_source(read_source(path), settings)
-        except Unreadable as reason:
-            found, file = [], FileReport(path, "unreadable", str(reason))
-        findings += found
+    for path in discover(paths, settings.exclude):
+        found, file = _check_path(path, settings)
         files.append(file)
-    return Report(tuple(findings), tuple(files))
+        for finding in found:
+            earlier = findings.get(_spot(finding))
+            worse = earlier is None or (earlier.severity, finding.severity) == (WARNING, ERROR)
+            if worse and settings.reports(finding.rule):
+                findings[_spot(finding)] = finding
+    return Report(tuple([findings[spot] for spot in sorted(findings)]), tuple(files))
+
+
+def _check_path(path: str, settings: Settings) -> tuple[list[Finding], FileReport]:
+    try:
+        source = parse_source(path, sys.stdin.buffer.read()) if path == "-" else read_source(path)
+        return check_source(source, settings)
+    except Unreadable as reason:
+        return [], FileReport(path, "unreadable", str(reason))
+    except Exception as bug:
+        return [], FileReport(path, "internal-error", _describe(bug))
+
+
+def _spot(finding: Finding) -> _Spot:
+    return finding.path, finding.cell or 0, finding.line, finding.column, finding.end_column
+
+
+def _describe(bug: BaseException) -> str:
+    return " ".join([repr(bug), *getattr(bug, "__notes__", ())])
+
+
+def _frameworks(cx: Machine) -> tuple[str, ...]:
+    """The releases whose models the program used."""
+    used = {name.partition(".")[0] for name in cx.world.used}
+    tensorflow, keras, numpy = (release.title for release in cx.profile.releases)
+    titles = [tensorflow] * bool(used & {"tf", "tf1"}) + [keras] * ("keras" in used)
+    return tuple(titles or [numpy] * ("np" in used))
 
 
 def check_source(source: Source, settings: Settings) -> tuple[list[Finding], FileReport]:
     likeliest, *others = plausible_profiles(source.path, source.tree, settings.targets)
     outcome = follow(source, likeliest, settings)
     report = _file_report(source, outcome)
-    verdicts = [(likeliest, outcome.findings)]
+    followed = [(likeliest, outcome.findings)]
+    verdicts = list(followed)
     for profile in others:
-        alike = next(
-            (found for run, found in verdicts if run.asked and profile.answers_like(run)), None
-        )
-        if alike is None and likeliest.asked:
+        alike = next((found for run, found in followed if profile.answers_like(run)), None)
+        if alike is None:
             alike = follow(source, profile, settings).findings
-        verdicts.append((profile, outcome.findings if alike is None else alike))
+            followed.append((profile, alike))
+        verdicts.append((profile, alike))
     return _agreed(verdicts), report
 
 
@@ -45,11 +78,10 @@ def _agreed(verdicts: Sequence[tuple[Profile, list[Finding]]]) -> list[Finding]:
     """The findings of several profiles. A program that runs on one of them gets only warnings."""
     if all(any(finding.severity == ERROR for finding in found) for _, found in verdicts):
         return verdicts[0][1]
-    places: dict[tuple[str, int | None, int, int], tuple[Finding, list[Profile]]] = {}
+    places: dict[_Spot, tuple[Finding, list[Profile]]] = {}
     for profile, found in verdicts:
         for finding in found:
-            key = (finding.path, finding.cell, finding.line, finding.column)
-            places.setdefault(key, (finding, []))[1].append(profile)
+            places.setdefault(_spot(finding), (finding, []))[1].append(profile)
     findings = []
     for finding, profiles in places.values():
         if len(profiles) < len(verdicts):
@@ -72,8 +104,7 @@ def _file_report(source: Source, outcome: Outcome) -> FileReport:
     }
     status, reason = "checked", ""
     if cx.bugs:
-        bug = cx.bugs[0]
-        status, reason = "internal-error", " ".join([repr(bug), *getattr(bug, "__notes__", ())])
+        status, reason = "internal-error", _describe(cx.bugs[0])
     elif outcome.cut_short:
         status, reason = "partial", outcome.cut_short
     elif not counted:
@@ -85,6 +116,6 @@ def _file_report(source: Source, outcome: Outcome) -> FileReport:
         len(counted),
         sum(counted),
         tuple(sorted(unknown, key=lambda entry: entry[::-1])),
-        tuple(cx.notes),
-        tuple(release.title for release in cx.profile.releases),
+        (*source.notes, *cx.notes),
+        _frameworks(cx),
     )

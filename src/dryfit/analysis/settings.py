@@ -10,3 +10,9 @@ class Settings(NamedTuple):
     devices: int | None = None
     no_data: bool = False
     script_arguments: tuple[str, ...] = ()
+    select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+    def reports(self, rule: str) -> bool:
+        return rule not in self.ignore and (not self.select or rule in self.select)

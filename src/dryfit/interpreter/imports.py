@@ -23,7 +23,7 @@ class Importer:
     def __init__(self, entry: Source, sources: dict[str, Source]) -> None:
         self.sources = sources
         self.modules: dict[str, Value] = {}
-        folder = os.path.dirname(entry.path)
+        folder = self.script_folder = os.path.dirname(entry.path)
         self.roots = [folder]
         while os.path.isfile(os.path.join(folder, "__init__.py")) and len(self.roots) < 16:
             folder = os.path.normpath(os.path.join(folder, os.pardir))

@@ -7,6 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from dryfit.interpreter.iteration import drop
+from dryfit.interpreter.loops import UNROLLED_TRIPS
 from dryfit.shapes.checks import Mismatch, Undecided, counted, show
 from dryfit.shapes.indexing import Span, slice_length
 from dryfit.sizes import Size, Sym, at_most, below, settled, symbol, traced
@@ -25,7 +26,7 @@ from dryfit.values import (
     Unknown,
     Value,
 )
-from dryfit.values.containers import is_known_key, mark_open, read, runs_of, total_length
+from dryfit.values.containers import expand, is_known_key, mark_open, read, runs_of, total_length
 from dryfit.values.joins import join, join_all
 from dryfit.values.tensors import MOST_VALUES, shape_tuple
 
@@ -154,6 +155,8 @@ def _slice(sequence: tuple[Value, ...] | ListValue, key: slice) -> Value:
     kind = sequence.kind if isinstance(sequence, ListValue) else "tuple"
     if span.step == 0:
         return Unknown()
+    if isinstance(contents, Runs) and (few := expand(contents, UNROLLED_TRIPS)) is not None:
+        contents = few
     if isinstance(contents, Runs) or any(isinstance(end, Sym) for end in span):
         return ListValue(_slice_runs(runs_of(contents), span), kind)
     taken = contents[span.as_slice()]

@@ -59,8 +59,10 @@ def _visit(body: Callable[[Value], None], run: Run, index: Size) -> None:
 
 
 def _iterator(cx: Machine, instance: Instance) -> Value:
-    if instance.cls.lookup("__iter__") is not MISSING:
-        return cx.call_method(instance, "__iter__")
+    """A prelude's class may offer all its items in summary, as `__runs__`."""
+    for name in ("__runs__", "__iter__"):
+        if instance.cls.lookup(name) is not MISSING:
+            return cx.call_method(instance, name)
     return instance if instance.cls.lookup("__getitem__") is not MISSING else Unknown()
 
 
@@ -118,6 +120,8 @@ def _compressed(found: Runs) -> Sequence[Run]:
 
 def collect(cx: Machine, iterable: Value) -> ListValue:
     """A new list of the items."""
+    if isinstance(iterable, Instance):
+        iterable = _iterator(cx, iterable)
     if not isinstance(iterable, Instance | Generator):
         found = runs(cx, iterable)
         plain = all(run.length == 1 and run.at is None for run in found)

@@ -37,6 +37,9 @@ STEP_BUDGET = 400_000
 class World(Protocol):
     """What the interpreter asks of the library models."""
 
+    # The names of the models that the program has looked up.
+    used: set[str]
+
     def resolve(self, path: str) -> Value:
         """The value of an import path: its model, or an `External`."""
 

@@ -44,6 +44,8 @@ def _matches(cx: Machine, pattern: ast.pattern, subject: Value) -> Test | bool:
         is_instance = cx.world.member("builtins", "isinstance")
         return cx.truth(cx.call(is_instance, (subject, cx.evaluate(pattern.cls))))
     items = subject.items if isinstance(subject, ListValue) else subject
+    if isinstance(pattern, ast.MatchSequence) and isinstance(subject, int | float | str | None):
+        return False
     if isinstance(pattern, ast.MatchSequence) and isinstance(items, tuple):
         if not any(isinstance(part, ast.MatchStar) for part in pattern.patterns):
             pairs = zip(pattern.patterns, items, strict=False)

@@ -21,6 +21,7 @@ FOLDER = os.path.dirname(__file__)
 PACKAGE = "dryfit.libraries."
 
 _EXPORT = re.compile(r"\n@export\(([^)]*)\)(?s:.*?)\n(?:def|class) (\w+)")
+_EXPORTED_VALUE = re.compile(r"\n(\w+) = export\(([^)]*)\)")
 _STRING = re.compile(r'"([^"]*)"')
 _DOCSTRING = re.compile(r'\A""".*?"""', re.DOTALL)
 _STATEMENT = re.compile(r"\n(?=[A-Za-z_@])")
@@ -45,7 +46,9 @@ def exports(package: str) -> dict[str, tuple[str, str]]:
     for file in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
         if file.endswith(".py"):
             module = f"{PACKAGE}{package}.prelude.{file[:-3]}"
-            for names, definition in _EXPORT.findall(_text(module)):
+            text = _text(module)
+            values = _EXPORTED_VALUE.findall(text) if " = export(" in text else []
+            for names, definition in [*_EXPORT.findall(text), *[pair[::-1] for pair in values]]:
                 for name in expand(_STRING.findall(names)):
                     if found.setdefault(name, (module, definition)) != (module, definition):
                         raise ValueError(f"{name} is modelled twice")

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import ast
-import warnings
+import os
+from bisect import bisect_right
+from collections.abc import Sequence
 from importlib.util import decode_source
 from typing import NamedTuple
 
+from dryfit.source.parsing import Unreadable, parse
 
-class Unreadable(Exception):
-    """A file cannot be read or parsed. The message says why, for the user."""
+__all__ = ["Position", "Source", "Unreadable", "parse_source", "read_source"]
+
+LARGEST_FILE = 64 << 20
 
 
 class Position(NamedTuple):
@@ -23,21 +27,37 @@ class Position(NamedTuple):
 
 
 class Source:
-    def __init__(self, path: str, text: str, tree: ast.Module, python2: bool = False) -> None:
+    """A notebook is its cells one after another; `cells` holds how many lines precede each."""
+
+    def __init__(
+        self,
+        path: str,
+        text: str,
+        tree: ast.Module,
+        python2: bool = False,
+        cells: Sequence[int] = (),
+        notes: Sequence[str] = (),
+    ) -> None:
         self.path = path
         self.lines = text.split("\n")
         self.tree = tree
         self.python2 = python2
+        self.cells = cells
+        self.notes = notes
 
     def position(self, node: ast.expr | ast.stmt) -> Position:
-        end_line = node.end_lineno or node.lineno
-        start = self._column(node.lineno, node.col_offset)
-        return Position(
-            None, node.lineno, start, end_line, self._column(end_line, node.end_col_offset or 0)
+        first, last = node.lineno, node.end_lineno or node.lineno
+        cell = bisect_right(self.cells, first - 1) if self.cells else None
+        before = self.cells[cell - 1] if cell else 0
+        start, end = (
+            self._column(first, node.col_offset),
+            self._column(last, node.end_col_offset or 0),
         )
+        return Position(cell, first - before, start, last - before, end)
 
     def line(self, cell: int | None, number: int) -> str:
         """The text of a line, as `position` counts them."""
+        number += self.cells[cell - 1] if cell else 0
         return self.lines[number - 1] if 0 < number <= len(self.lines) else ""
 
     def snippet(self, node: ast.expr | ast.stmt) -> str:
@@ -49,24 +69,45 @@ class Source:
         return " ".join(" ".join(lines).split())
 
     def _column(self, line: int, offset: int) -> int:
-        return len(self.line(None, line).encode()[:offset].decode(errors="ignore")) + 1
+        return (
+            len(self.line(None, line).encode(errors="replace")[:offset].decode(errors="ignore")) + 1
+        )
 
 
 def read_source(path: str) -> Source:
     try:
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise Unreadable("it is not a regular file")
         with open(path, "rb") as file:
-            return parse_source(path, file.read())
+            return parse_source(path, file.read(LARGEST_FILE + 1))
+    except FileNotFoundError:
+        raise Unreadable("there is no such file") from None
     except OSError as error:
-        raise Unreadable(error.strerror or str(error)) from None
+        raise Unreadable((error.strerror or str(error)).lower()) from None
 
 
 def parse_source(path: str, content: bytes) -> Source:
+    if len(content) > LARGEST_FILE:
+        raise Unreadable(f"it is larger than {LARGEST_FILE >> 20} MiB")
+    if path.endswith(".ipynb"):
+        from dryfit.source.notebooks import parse_notebook
+
+        return Source(path, *parse_notebook(content))
+    text = _decoded(content)
+    return Source(path, text, *parse(text))
+
+
+def _decoded(content: bytes) -> str:
+    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return _unix_lines(content.decode("utf-16", errors="replace"))
+    if b"\0" in content:
+        raise Unreadable("it is not text")
     try:
-        text = decode_source(content)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return Source(path, text, ast.parse(text))
-    except SyntaxError as error:
-        raise Unreadable(f"syntax error on line {error.lineno}: {error.msg}") from None
-    except (ValueError, RecursionError) as error:
-        raise Unreadable(str(error)) from None
+        return decode_source(content)
+    except (SyntaxError, UnicodeError, LookupError):
+        # Stray bytes are nearly always in comments and strings, where they change no shape.
+        return _unix_lines(content.decode("utf-8-sig", errors="replace"))
+
+
+def _unix_lines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")

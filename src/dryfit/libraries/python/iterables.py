@@ -178,7 +178,8 @@ def make_zip(cx: Machine, *iterables: Value, strict: Value = False) -> Value:
 
 @function("builtins.enumerate")
 def make_enumerate(cx: Machine, iterable: Value, start: Value = 0) -> Value:
-    if isinstance(iterable, Generator | Instance) or not isinstance(start, int | Sym):
+    lazy = isinstance(iterable, Instance) and iterable.cls.lookup("__runs__") is MISSING
+    if lazy or isinstance(iterable, Generator) or not isinstance(start, int | Sym):
         return cx.call(cx.world.member("iterator", "__counted__"), (iterable, start))
     runs = cx.runs(iterable)
     numbers = Run(total_length(runs), at=lambda index: start + index)

@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint old-frameworks
+
+# The examples are faulty on purpose, so findings are not a failure here.
+demo: .venv-demo/installed
+	.venv-demo/bin/dryfit check --exit-zero examples/faults
+
+test: lint
+	$(BIN)/pytest -q -n 2
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv-demo/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-demo
+	.venv-demo/bin/pip install -q -e .
+	touch $@
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e ".[dev]"
+	touch $@
+
+# Needed only to record new samples on old releases; `make test` replays what is recorded.
+PYTHON36 ?= python3.6
+PYTHON37 ?= python3.7
+old-frameworks:
+	$(PYTHON37) -m venv .frameworks/tf1.15
+	.frameworks/tf1.15/bin/pip install -q -U pip
+	.frameworks/tf1.15/bin/pip install -q tensorflow==1.15.5 keras==2.3.1 'protobuf<3.21' 'h5py<3' pillow pandas scikit-learn
+	$(PYTHON37) -m venv .frameworks/tf2.3
+	.frameworks/tf2.3/bin/pip install -q -U pip
+	.frameworks/tf2.3/bin/pip install -q tensorflow-cpu==2.3.4 'protobuf<3.21' pillow pandas scikit-learn
+	$(PYTHON36) -m venv .frameworks/tf1.0
+	.frameworks/tf1.0/bin/pip install -q pip==21.3.1
+	.frameworks/tf1.0/bin/pip install -q tensorflow==1.0.1 keras==1.2.2 theano==1.0.5 numpy==1.16.6 protobuf==3.6.1 'h5py<3'

@@ -1,0 +1,45 @@
+"""`open`, and the object that it returns."""
+
+import io
+
+from dryfit.intrinsics import export, path_text, remember_written, unknown
+
+
+@export("builtins.open")
+class File:
+    def __init__(self, file, mode="r", *args, **kwargs):
+        self.name = path_text(file) or file
+        self._readable = mode in ("r", "rt", "rU")
+        if path_text(file) is not None and not self._readable and mode != "rb":
+            remember_written(file, unknown())
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *details):
+        return False
+
+    def read(self, *size):
+        """The content is known only to a first read of the whole of a small text file."""
+        whole, self._readable = self._readable and not size, False
+        return io.text_of(self.name) if whole else unknown()
+
+    def readline(self):
+        self._readable = False
+        return unknown("str")
+
+    __next__ = readline
+
+    def readlines(self):
+        return self.read().splitlines(True)
+
+    def __iter__(self):
+        return iter(self.readlines())
+
+    def write(self, text):
+        return unknown()
+
+    writelines = write
+
+    def close(self):
+        return None

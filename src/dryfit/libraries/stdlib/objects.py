@@ -1,0 +1,106 @@
+"""Making and copying objects: `collections`, `copy`, and what `dataclasses` and options need."""
+
+from __future__ import annotations
+
+from dryfit.interpreter import Machine
+from dryfit.interpreter.calls import new_instance
+from dryfit.libraries.python.collections import dict_update
+from dryfit.libraries.registry import function
+from dryfit.sizes import Origin, origins_of, traced
+from dryfit.sizes.origins import DEFAULT
+from dryfit.values import Cells, Class, DictValue, Instance, ListValue, Run, Runs, Value
+from dryfit.values.containers import mark_open, read
+from dryfit.values.conversions import as_items
+from dryfit.values.joins import is_size
+from dryfit.values.objects import Record, record
+from dryfit.values.scalars import text_from
+
+
+@function("collections.defaultdict")
+def default_dict(
+    cx: Machine, factory: Value = None, source: Value = (), /, **entries: Value
+) -> Value:
+    result = DictValue()
+    result.factory = factory
+    dict_update(cx, result, source, **entries)
+    return result
+
+
+@function("collections.subclass_of")
+def subclass_of(base: Class, name: Value, **members: Value) -> Value:
+    cells = Cells()
+    cells.update(members, __name__=name)
+    return Class(name if isinstance(name, str) else base.name, [base], cells, base.module, None)
+
+
+@function("collections.record_of")
+def record_of(cls: Class, items: Value) -> Value:
+    return record(cls, as_items(items))
+
+
+@function("dataclasses.lineage_of")
+def lineage_of(cls: Class) -> Value:
+    """The namespaces of a class and its bases, the most basic first."""
+    return ListValue([DictValue(base.cells.items()) for base in reversed(cls.mro)])
+
+
+@function("argparse.default_of")
+def default_of(cx: Machine, option: Value, value: Value) -> Value:
+    """An option's default. A finding that depends on it says that it is assumed."""
+    if isinstance(value, ListValue) and value.items is not None:
+        return ListValue([default_of(cx, option, item) for item in value.items])
+    if not isinstance(option, str) or not (is_size(value) or isinstance(value, str)):
+        return value
+    origin = Origin(DEFAULT, cx.here, origins_of([value]), f"{option} keeps its default, {value}")
+    return text_from(value, origin) if isinstance(value, str) else traced(value, origin)
+
+
+@function("argparse.leave_open")
+def leave_open(namespace: Instance) -> None:
+    """Say that an object may have attributes besides those that are known."""
+    mark_open(namespace.cells)
+
+
+def _copy(cx: Machine, value: Value, deep: bool, copies: dict[int, Value]) -> Value:
+    def inner(item: Value) -> Value:
+        return _copy(cx, item, deep, copies) if deep else item
+
+    if id(value) in copies:
+        return copies[id(value)]
+    if isinstance(value, ListValue):
+        items = copies[id(value)] = ListValue((), value.kind)
+        contents = value.contents
+        if isinstance(contents, Runs):
+            items.replace(Runs([Run(run.length, inner(run.item), run.at) for run in contents]))
+        else:
+            items.replace(map(inner, contents))
+        return items
+    if isinstance(value, DictValue | Instance):
+        twin = (
+            DictValue(kind=value.kind)
+            if isinstance(value, DictValue)
+            else new_instance(cx, value.cls)
+        )
+        copies[id(value)] = twin
+        twin.cells.update({key: inner(read(content)) for key, content in value.cells.items()})
+        return twin
+    if deep and (type(value) is tuple or isinstance(value, Record)):
+        parts = tuple(map(inner, value))
+        return record(value.cls, parts) if isinstance(value, Record) else parts
+    return value
+
+
+@function("copy.copy")
+def shallow_copy(cx: Machine, x: Value) -> Value:
+    return _copy(cx, x, False, {})
+
+
+@function("copy.deepcopy")
+def deep_copy(cx: Machine, x: Value) -> Value:
+    return _copy(cx, x, True, {})
+
+
+@function("argparse.script_global")
+def script_global(cx: Machine, name: str) -> Value:
+    """A global of the script that is being run."""
+    return cx.get_attribute(next(iter(cx.importer.modules.values())), name)
