@@ -15,8 +15,8 @@ from dryfit.values.tensors import ending_in
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _ON_SIZES: dict[str, Callable[[Size, Size], Size]] = {
-    "+": operator.add, "-": operator.sub, "*": operator.mul, "//": operator.floordiv, "%": operator.mod,
-    "max": maximum, "min": minimum,
+    "+": operator.add, "-": operator.sub, "*": operator.mul, "//": operator.floordiv,
+    "%": operator.mod, "max": maximum, "min": minimum,
 }  # fmt: skip
 
 
@@ -47,6 +47,22 @@ def broadcast_all(tensors: Sequence[Tensor], dtype: str | None) -> Tensor:
     return ending_in(last[0], dtype) if last and differ(last[0], 1) else Tensor(None, dtype)
 
 
+def is_reshaped(tensor: Tensor) -> bool:
+    """Whether a reshape made this very tensor."""
+    return tensor.origin is not None and tensor.origin.text.endswith(".reshape")
+
+
+def _is_meant_as_table(sign: str, left: Tensor, right: Tensor) -> bool:
+    """Whether a vector meets itself as a column, or a column that was made to be added to it."""
+    flat, column = (left, right) if len(left.dims) < len(right.dims) else (right, left)
+    if len(flat.dims) != 1 or flat.origin is None or column.origin is None:
+        return False
+    if is_reshaped(column) and (sign == "+" or flat.origin in column.origin.parents):
+        return True
+    flattens = flat.origin.text.endswith((".ravel", ".flatten", ".squeeze", ".reshape"))
+    return flattens and column.origin in flat.origin.parents
+
+
 def combine(sign: str, left: Tensor, right: Tensor, warn: bool = True) -> Tensor:
     """A binary operator, "max" or "min"; any other `sign` just broadcasts.
 
@@ -56,7 +72,7 @@ def combine(sign: str, left: Tensor, right: Tensor, warn: bool = True) -> Tensor
     if sign == "/" and not is_float(dtype) and dtype is not None:
         dtype = promote(dtype, "float64")
     result = broadcast_all((left, right), dtype)
-    if warn and left.shape is not None and right.shape is not None:
+    if warn and left.shape and right.shape and not _is_meant_as_table(sign, left, right):
         warn_of_table(left.shape, right.shape)
     if (
         sign in ("+", "-")

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dryfit.interpreter.items import as_index, as_span
-from dryfit.shapes.checks import Undecided
+from dryfit.shapes.checks import Undecided, unknown_size
 from dryfit.shapes.indexing import Index, Picks, Span, index
+from dryfit.shapes.reshaping import inserted_axis
 from dryfit.sizes import Sym
 from dryfit.values import ListValue, Tensor, Unknown, Value
 from dryfit.values.conversions import as_tensor
-from dryfit.values.tensors import OpenAxes
+from dryfit.values.tensors import OpenAxes, ending_in
 
 
 def as_keys(key: Value) -> list[Index]:
@@ -31,6 +32,8 @@ def _as_key(key: Value) -> Index:
     tensor = as_tensor(key)
     if tensor.dims == () and tensor.dtype != "bool":
         return as_index(tensor)
+    if tensor.dtype is None and len(tensor.dims) == 1:
+        return Picks((unknown_size(),))  # as positions or as a mask, it gives one axis
     if tensor.dtype is None or tensor.dims == ():
         raise Undecided  # positions and masks give different shapes
     return Picks(tensor.dims, tensor.dtype == "bool")
@@ -52,6 +55,8 @@ def subscript(tensor: Tensor, key: Value) -> Tensor:
 
 def _of_unknown_rank(tensor: Tensor, keys: list[Index]) -> Tensor:
     """Slices alone keep the axes where they are, so the lengths that they give can be followed."""
+    if keys == [..., None]:
+        return ending_in(inserted_axis(), tensor.dtype)
     if not all(isinstance(key, Span) for key in keys):
         return Tensor(None, tensor.dtype)
     lengths = index(tuple([tensor.axes.axis(axis) for axis in range(len(keys))]), keys)

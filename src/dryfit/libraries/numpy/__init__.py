@@ -12,7 +12,8 @@ INERT = (
     "np.testing",
     "np.finfo",
     "np.iinfo",
-    "np.dtype",
+    "np.random.get_state",
+    "np.random.set_state",
 )
 
 

@@ -1,0 +1,40 @@
+"""What an array says about itself."""
+
+from __future__ import annotations
+
+from dryfit.libraries.numpy.arguments import flat_shape
+from dryfit.libraries.numpy.conversion import dtype_value
+from dryfit.libraries.registry import attribute, function
+from dryfit.shapes.checks import normal_axis
+from dryfit.values import Tensor, Value
+from dryfit.values.tensors import shape_value
+
+
+@attribute("np.ndarray.shape")
+@function("np.shape")
+def shape(a: Tensor) -> Value:
+    return shape_value(a)
+
+
+@attribute("np.ndarray.ndim")
+@function("np.ndim")
+def rank(a: Tensor) -> Value:
+    return len(a.dims)
+
+
+@attribute("np.ndarray.size")
+@function("np.size")
+def size(a: Tensor, axis: int | None = None) -> Value:
+    if axis is None:
+        return flat_shape(a)[0]
+    return a.axes.axis(axis) if a.shape is None else a.shape[normal_axis(axis, a.shape)]
+
+
+@attribute("np.ndarray.dtype")
+def dtype(array: Tensor) -> Value:
+    return dtype_value(array.dtype)
+
+
+@attribute("np.ndarray.flat", operation=True)
+def flat(array: Tensor) -> Tensor:
+    return Tensor(flat_shape(array), array.dtype)
