@@ -1,0 +1,90 @@
+"""What the prelude of the default graph needs natively: its mode, and what is known of it."""
+
+from __future__ import annotations
+
+import re
+
+from dryfit.interpreter import Machine
+from dryfit.libraries import tensorflow
+from dryfit.libraries.catalog import Catalog
+from dryfit.libraries.registry import alias, function
+from dryfit.shapes.checks import Undecided
+from dryfit.values import External, ListValue, Module, Unknown, Value
+from dryfit.values.containers import read
+from dryfit.values.conversions import as_items, as_str
+
+# A call of TensorFlow that is not modelled can make variables only if its name holds one of these.
+_MAY_HOLD_VARIABLES = re.compile(
+    r"contrib|slim|layers|keras|rnn|Cell|[vV]ariable|scope|Optimizer|import_|saved_model|column|templ"
+)
+
+alias("tf1.app.run", "absl.app.run")
+alias(
+    "tf1.{app.flags,flags}.{FLAGS,DEFINE_integer,DEFINE_float,DEFINE_string,DEFINE_enum,"
+    "DEFINE_bool,DEFINE_boolean,DEFINE_list}",
+    "absl.flags.*",
+)
+
+
+@function("tf.internal.builds_graph")
+def builds_graph(cx: Machine) -> bool:
+    return tensorflow.builds_graph(cx)
+
+
+@function("tf.internal.swap_graph_mode")
+def swap_graph_mode(cx: Machine, mode: Value) -> Value:
+    """Set the mode, and give the one before. `None` is the version's default."""
+    state = cx.state("tensorflow")
+    before = read(state.get("graph_mode"))
+    state.put("graph_mode", mode)
+    return before
+
+
+@function("tf.internal.is_text")
+def is_text(*values: Value) -> bool:
+    """Whether all are strings whose characters are known."""
+    return all(isinstance(value, str) for value in values)
+
+
+@function("tf.internal.names_match")
+def names_match(cx: Machine, members: Value, scope: str) -> Value:
+    """The members of a collection whose names begin as `scope` does, unless that is a pattern."""
+    if set(scope) & set("*+?[](){}|^$\\"):
+        raise Undecided
+    named = [(item, as_str(cx.get_attribute(item, "name"))) for item in as_items(members)]
+    return ListValue([item for item, name in named if re.match(scope, name)])
+
+
+@function("tf.internal.all_followed")
+def all_followed(cx: Machine) -> bool:
+    """Whether no code that dryfit could not follow, and no Keras layer, can have made variables."""
+    world = cx.world
+    if cx.in_fragment or not isinstance(world, Catalog):
+        return False
+    if any(name.startswith("keras.layers.") for name in world.used):
+        return False
+    missed = [name for names in cx.tally.unknown.values() for name in names.values()]
+    if any(_MAY_HOLD_VARIABLES.search(name) or not world.makes_tensors(name) for name in missed):
+        return False
+    return all(_is_whole(cx, module) for module in cx.importer.modules.values())
+
+
+def _is_whole(cx: Machine, module: Value) -> bool:
+    """Whether a module of the user's needs no name or import that is absent."""
+    if not isinstance(module, Module) or any(type(v) is Unknown for v in module.undefined.values()):
+        return False
+    names = [*module.cells.values(), *module.star_imports]
+    imported = [value.name.partition(".")[0] for value in names if isinstance(value, External)]
+    return all(map(cx.world.is_library, imported))
+
+
+@function("tf.internal.called_back")
+def called_back(cx: Machine) -> bool:
+    """Whether a library has called the user's code. Its model may do so too often."""
+    frame, in_user_code = cx.frame, False
+    while frame.parent is not None:
+        if frame.library and in_user_code:
+            return True
+        in_user_code = in_user_code or not frame.library
+        frame = frame.parent
+    return False

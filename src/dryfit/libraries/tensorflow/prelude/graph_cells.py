@@ -1,0 +1,240 @@
+"""Version-1 recurrent cells, and the functions that run one over a sequence."""
+
+from collections import namedtuple
+
+from dryfit.intrinsics import as_tensor, export, has, is_unknown, map_nest, tensor, unknown
+from tf import concat
+from tf.internal import (
+    batch_of,
+    cell_step,
+    feature_count,
+    first_step,
+    over_steps,
+    zero_state,
+)
+
+from dryfit.libraries.tensorflow.prelude.graph import default_graph
+from dryfit.libraries.tensorflow.prelude.graph_layers import Layer, weight
+from dryfit.libraries.tensorflow.prelude.scopes import variable_scope
+
+_State = namedtuple("LSTMStateTuple", ("c", "h"))
+LSTMStateTuple = export("tf1.{nn.rnn_cell,contrib.rnn}.LSTMStateTuple")(_State)
+
+
+@export("tf1.{nn.rnn_cell,contrib.rnn}.RNNCell")
+class RNNCell(Layer):
+    def zero_state(self, batch_size, dtype):
+        sizes = self.state_size
+        if is_unknown(sizes):
+            return unknown()
+        return map_nest(lambda size: zero_state(batch_size, size), sizes)
+
+
+class _Cell(RNNCell):
+    """`_parts` names each kernel and says how many times the units it makes."""
+
+    def _configure(self, num_units, reuse=None, name=None, **settings):
+        Layer.__init__(self, name=name, _reuse=reuse)
+        self._units = self.state_size = self.output_size = num_units
+
+    def __call__(self, inputs, state, scope=None):
+        if has("tf-cells-own-their-variables"):
+            return super().__call__(inputs, state, scope=scope)
+        with variable_scope(scope or self._default_name):
+            self._build_on(inputs)
+            return self.call(inputs, state)
+
+    def _build_on(self, inputs):
+        self._features = feature_count(inputs, -1, 2, True)
+        own = has("tf-cells-own-their-variables")
+        kernel, bias = ("kernel", "bias") if own else ("weights", "biases")
+        self._weights = []
+        for prefix, times in self._parts:
+            shape = [self._features + self.output_size, times * self._units]
+            self._weights.append(weight(prefix + kernel, shape, None, "initializer"))
+            self._weights.append(weight(prefix + bias, shape[1:], None, "initializer"))
+
+    def _step(self, inputs, state, units):
+        return cell_step(inputs, state, self._features, units, self._weights)
+
+    def call(self, inputs, state):
+        output = self._step(inputs, state, self._units)
+        return output, output
+
+
+@export("tf1.{nn.rnn_cell,contrib.rnn}.BasicRNNCell")
+class BasicRNNCell(_Cell):
+    _default_name = "basic_rnn_cell"
+    _parts = (("", 1),)
+
+    def __init__(self, num_units, activation=None, *later, **settings):
+        self._configure(num_units, **settings)
+
+
+@export("tf1.{nn.rnn_cell,contrib.rnn}.GRUCell")
+class GRUCell(BasicRNNCell):
+    _default_name = "gru_cell"
+    _parts = (("gates/", 2), ("candidate/", 1))
+
+
+@export("tf1.{nn.rnn_cell,contrib.rnn}.BasicLSTMCell")
+class BasicLSTMCell(_Cell):
+    _default_name = "basic_lstm_cell"
+    _parts = (("", 4),)
+
+    def __init__(self, num_units, forget_bias=1.0, state_is_tuple=True, *later, **settings):
+        self._configure(num_units, **settings)
+        self._hold(state_is_tuple, num_units)
+
+    def _hold(self, state_is_tuple, output_size):
+        self._paired, self.output_size = state_is_tuple, output_size
+        units = self._units
+        self.state_size = _State(units, output_size) if state_is_tuple else units + output_size
+
+    def call(self, inputs, state):
+        if self._paired:
+            memory, output = state
+        else:
+            memory, output = state[:, : self._units], state[:, self._units :]
+        memory = self._step(inputs, memory, self._units)
+        output = self._step(inputs, output, self.output_size)
+        return output, _State(memory, output) if self._paired else concat([memory, output], 1)
+
+
+@export("tf1.{nn.rnn_cell,contrib.rnn}.LSTMCell")
+class LSTMCell(BasicLSTMCell):
+    _default_name = "lstm_cell"
+
+    def __init__(
+        self, num_units, use_peepholes=False, *, num_proj=None, state_is_tuple=True, **settings
+    ):
+        self._configure(num_units, **settings)
+        self._hold(state_is_tuple, num_units if num_proj is None else num_proj)
+        if use_peepholes or num_proj is not None:
+            default_graph()._complete = False
+
+
+@export("tf1.{nn.rnn_cell,contrib.rnn}.DropoutWrapper")
+class DropoutWrapper(RNNCell):
+    def __init__(self, cell, *settings, **named_settings):
+        self._cell, self.state_size, self.output_size = cell, cell.state_size, cell.output_size
+
+    def zero_state(self, batch_size, dtype):
+        return self._cell.zero_state(batch_size, dtype)
+
+    def __call__(self, inputs, state, scope=None):
+        return self._cell(inputs, state, scope=scope)
+
+
+@export("tf1.{nn.rnn_cell,contrib.rnn}.ResidualWrapper")
+class ResidualWrapper(DropoutWrapper):
+    def __init__(self, cell):
+        super().__init__(cell)
+
+    def __call__(self, inputs, state, scope=None):
+        output, state = self._cell(inputs, state, scope=scope)
+        return inputs + output, state
+
+
+@export("tf1.{nn.rnn_cell,contrib.rnn}.MultiRNNCell")
+class MultiRNNCell(RNNCell):
+    _default_name = "multi_rnn_cell"
+
+    def __init__(self, cells, state_is_tuple=True):
+        self._cells, self._paired = cells, state_is_tuple
+        self.state_size = tuple([c.state_size for c in cells]) if state_is_tuple else unknown()
+        self.output_size = cells[-1].output_size
+
+    def __call__(self, inputs, state, scope=None):
+        if has("tf-cells-own-their-variables"):
+            return super().__call__(inputs, state, scope=scope)
+        with variable_scope(scope or self._default_name):
+            return self.call(inputs, state)
+
+    def _reuse_own_variables(self):
+        pass
+
+    def call(self, inputs, state):
+        states = []
+        for index, cell in enumerate(self._cells):
+            with variable_scope("cell_" + str(index)):
+                inputs, last = cell(inputs, state[index] if self._paired else unknown())
+            states.append(last)
+        return inputs, tuple(states) if self._paired else tensor(None)
+
+
+def _start(cell, step, initial_state, dtype):
+    return cell.zero_state(batch_of(step), dtype) if initial_state is None else initial_state
+
+
+@export("tf1.nn.dynamic_rnn")
+def dynamic_rnn(
+    cell,
+    inputs,
+    sequence_length=None,
+    initial_state=None,
+    dtype=None,
+    parallel_iterations=None,
+    swap_memory=False,
+    time_major=False,
+    scope=None,
+):
+    nested = not is_unknown(inputs) and isinstance(inputs, (tuple, list, dict))
+    if nested or is_unknown(cell):
+        default_graph()._complete = False
+        return unknown(), unknown()
+    inputs = as_tensor(inputs)
+    with variable_scope(scope or "rnn"):
+        step = first_step(inputs, time_major)
+        output, state = cell(step, _start(cell, step, initial_state, dtype))
+    return map_nest(lambda y: over_steps(y, inputs, sequence_length, time_major), output), state
+
+
+@export("tf1.{nn,contrib.rnn}.static_rnn")
+def static_rnn(cell, inputs, initial_state=None, dtype=None, sequence_length=None, scope=None):
+    """All steps have one shape, so that the first stands for the others."""
+    if is_unknown(cell):
+        default_graph()._complete = False
+        return unknown(), unknown()
+    with variable_scope(scope or "rnn"):
+        step = inputs[0]
+        output, state = cell(step, _start(cell, step, initial_state, dtype))
+    return [output] * len(inputs), state
+
+
+@export("tf1.nn.bidirectional_dynamic_rnn")
+def bidirectional_dynamic_rnn(
+    cell_fw,
+    cell_bw,
+    inputs,
+    sequence_length=None,
+    initial_state_fw=None,
+    initial_state_bw=None,
+    dtype=None,
+    parallel_iterations=None,
+    swap_memory=False,
+    time_major=False,
+    scope=None,
+):
+    settings = {"dtype": dtype, "time_major": time_major}
+    with variable_scope(scope or "bidirectional_rnn"):
+        fw = dynamic_rnn(cell_fw, inputs, sequence_length, initial_state_fw, scope="fw", **settings)
+        bw = dynamic_rnn(cell_bw, inputs, sequence_length, initial_state_bw, scope="bw", **settings)
+    return (fw[0], bw[0]), (fw[1], bw[1])
+
+
+@export("tf1.{nn,contrib.rnn}.static_bidirectional_rnn")
+def static_bidirectional_rnn(
+    cell_fw,
+    cell_bw,
+    inputs,
+    initial_state_fw=None,
+    initial_state_bw=None,
+    dtype=None,
+    sequence_length=None,
+    scope=None,
+):
+    with variable_scope(scope or "bidirectional_rnn"):
+        forward, state_fw = static_rnn(cell_fw, inputs, initial_state_fw, dtype, scope="fw")
+        backward, state_bw = static_rnn(cell_bw, inputs, initial_state_bw, dtype, scope="bw")
+    return [concat([forward[0], backward[0]], 1)] * len(inputs), state_fw, state_bw

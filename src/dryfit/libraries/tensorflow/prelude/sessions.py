@@ -1,0 +1,127 @@
+"""Placeholders, and the sessions that feed them and run the graph."""
+
+from dryfit.intrinsics import (
+    as_tensor,
+    detach,
+    export,
+    has,
+    map_nest,
+    real,
+    record,
+    same,
+    source,
+    unknown,
+)
+from tf.internal import as_results, feed_pairs, is_text, require_feeds, run_graph
+
+from dryfit.libraries.tensorflow.prelude.graph import AsDefault, default_graph
+from dryfit.libraries.tensorflow.prelude.iterators import each_batch
+
+
+def _declared(dtype, shape, name):
+    graph = default_graph()
+    name = graph.unique_name(name) + ":0"
+    return graph, name, source(shape, dtype, name=name)
+
+
+@export("tf1.placeholder")
+def placeholder(dtype, shape=None, name=None):
+    if shape is not None and same(len(shape), 0) and has("tf-scalar-placeholder-is-open"):
+        shape = None
+    graph, name, result = _declared(dtype, shape, name or "Placeholder")
+    if is_text(name):
+        graph._tensors[name] = result
+    return result
+
+
+@export("tf1.placeholder_with_default")
+def placeholder_with_default(input, shape, name=None):
+    default = as_tensor(input)
+    graph, name, declared = _declared(default.dtype, shape, name or "PlaceholderWithDefault")
+    result = record(detach(declared), real, default)
+    graph._placeholders_with_defaults.append(result)
+    if is_text(name):
+        graph._tensors[name] = result
+    return result
+
+
+def run(graph, fetches, feed_dict):
+    fetches = map_nest(lambda f: graph.get_tensor_by_name(f) if is_text(f) else f, fetches)
+    pairs = feed_pairs(feed_dict, graph._tensors, graph._placeholders_with_defaults)
+    require_feeds(fetches, pairs)
+    return as_results(each_batch(fetches, pairs, lambda: run_graph(fetches, pairs)))
+
+
+@export("tf.Tensor.eval", "tf.Operation.run")
+def evaluate(fetch, feed_dict=None, session=None):
+    return run(default_graph(), fetch, feed_dict)
+
+
+@export("tf.Variable.eval")
+def evaluate_variable(variable, session=None):
+    return as_results(variable)
+
+
+@export("tf1.{Session,InteractiveSession}")
+class Session:
+    def __init__(self, target="", graph=None, config=None):
+        self.graph = default_graph() if graph is None else graph
+
+    def run(self, fetches, feed_dict=None, options=None, run_metadata=None):
+        return run(self.graph, fetches, feed_dict)
+
+    def __enter__(self):
+        self._default = AsDefault(self.graph)
+        self._default.__enter__()
+        return self
+
+    def __exit__(self, *exception):
+        self._default.__exit__()
+
+    def as_default(self):
+        return _Lent(self)
+
+    def close(self):
+        pass
+
+
+class _Lent:
+    """A context that gives a session, and leaves the default graph as it is."""
+
+    def __init__(self, session):
+        self.session = session
+
+    def __enter__(self):
+        return self.session
+
+    def __exit__(self, *exception):
+        pass
+
+
+@export("tf1.get_default_session")
+def get_default_session():
+    return Session()
+
+
+@export("tf1.train.{MonitoredTrainingSession,MonitoredSession,SingularMonitoredSession}")
+class MonitoredSession(Session):
+    def __init__(self, *settings, **named_settings):
+        self.graph = default_graph()
+
+    def should_stop(self):
+        return unknown("bool", data=True)
+
+
+@export("tf1.train.Supervisor")
+class Supervisor:
+    def __init__(self, graph=None, *settings, **named_settings):
+        self.graph = default_graph() if graph is None else graph
+
+    def prepare_or_wait_for_session(self, *settings, **named_settings):
+        return Session(graph=self.graph)
+
+    def managed_session(self, *settings, **named_settings):
+        return _Lent(Session(graph=self.graph))
+
+    def should_stop(self):
+        return unknown("bool", data=True)

@@ -1,0 +1,230 @@
+"""Running a version-1 graph: its operations, its feeds and its results."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from dryfit.findings.faults import MUTED
+from dryfit.graphs.nodes import ancestors, surface_faults
+from dryfit.graphs.replay import replay, replaying
+from dryfit.interpreter import Machine
+from dryfit.interpreter.branches import doubting
+from dryfit.interpreter.natives import recorded
+from dryfit.libraries.intrinsics.inspection import as_pair, fingerprint
+from dryfit.libraries.registry import attribute, function, kind, op
+from dryfit.shapes.checks import Mismatch, Pattern, Shape, Undecided, require_match, show
+from dryfit.sizes import Size, Sym, differ, same
+from dryfit.values import DictValue, ListValue, Native, Tensor, Unknown, Value, unknown_text
+from dryfit.values.conversions import Ragged, as_items, as_tensor, static_size
+from dryfit.values.scalars import text_from
+from dryfit.values.structures import map_leaves, tensors_in
+
+OPERATION = "tf.Operation"
+kind(OPERATION)
+
+_WHEN = "when the graph is run"
+# The numbers of channels that mark the last axis of an array as an image's.
+_COLOURS = (1, 2, 3, 4)
+_FINISH = Native("tf.internal.finish", lambda cx, args, kwargs: Tensor((), kind=OPERATION))
+
+Feeds = Sequence[tuple[Tensor, Value]]
+
+
+@function("tf.internal.operation", "tf.{group,no_op}")
+def operation(cx: Machine, *inputs: Value, name: Value = None) -> Value:
+    """A node that needs its inputs, and gives nothing."""
+    sources = [tensor for tensor in tensors_in(inputs) if tensor.node]
+    result = Tensor((), kind=OPERATION, extras={"name": unknown_text() if name is None else name})
+    return recorded(cx, _FINISH, (), {}, sources, cx.stamp(result, OPERATION))
+
+
+@attribute("tf.Tensor.op", "tf.Variable.initializer")
+def producer(cx: Machine, tensor: Tensor) -> Value:
+    name = (tensor.extras or {}).get("name")
+    if isinstance(name, str):
+        name = text_from(name.removesuffix(":0"), getattr(name, "origin", None))
+    return operation(cx, tensor, name=name)
+
+
+@op("tf.internal.after")
+def after(x: Tensor, needed: Value) -> Tensor:
+    """A tensor like `x` that is computed from others: its gradient, or its updated value."""
+    return x.like()
+
+
+@function("tf.internal.differentiate")
+def differentiate(cx: Machine, ys: Value) -> None:
+    """The gradient of a transposed convolution checks the sizes that its forward op let pass."""
+    nodes = [node for node in ancestors(tensors_in([ys])) if "fault" in node.tags]
+    tripped = [node for node in nodes if node.tags["fault"].mismatch.rule.startswith("transposed")]
+    surface_faults(cx, tripped, "when the gradients are built")
+
+
+def _pairs(graph_names: DictValue, key: Value, value: Value) -> Iterator[tuple[Value, Value]]:
+    if isinstance(key, tuple):
+        try:
+            parts = as_items(value)
+        except Undecided:
+            parts = ()
+        for index, part in enumerate(key):
+            given = parts[index] if len(parts) == len(key) else Unknown()
+            yield from _pairs(graph_names, part, given)
+    else:
+        yield graph_names.get(key) if isinstance(key, str) else key, value
+
+
+@function("tf.internal.feed_pairs")
+def feed_pairs(feed_dict: Value, graph_names: DictValue, defaulted: Value) -> Value:
+    """(tensor, value) for each feed. If some are unknown, no default can be trusted."""
+    entries = feed_dict.entries() if isinstance(feed_dict, DictValue) else []
+    pairs = [pair for key, value in entries for pair in _pairs(graph_names, key, value)]
+    known = [(key, value) for key, value in pairs if isinstance(key, Tensor)]
+    whole = feed_dict is None or (isinstance(feed_dict, DictValue) and not feed_dict.open)
+    if not whole or len(known) < len(pairs):
+        known = [(key, Unknown()) for key in tensors_in([defaulted])] + known
+    return ListValue(known)
+
+
+def _feeds(pairs: Value) -> Feeds:
+    found = [as_pair(pair) for pair in as_items(pairs)]
+    return [(key, value) for key, value in found if isinstance(key, Tensor)]
+
+
+@function("tf.internal.require_feeds")
+def require_feeds(cx: Machine, fetches: Value, pairs: Value) -> None:
+    feeds = _feeds(pairs)
+    for key, value in feeds:
+        try:
+            given = as_tensor(value)
+        except Ragged as ragged:
+            shapes = f"{show(ragged.first.shape)} and {show(ragged.second.shape)}"
+            message = f"the rows that are fed to {_title(key)} differ in shape: {shapes}"
+            advice = "pad or crop the rows to one shape"
+            raise Mismatch("ragged-batch", message, value, key, advice=advice) from None
+        except Undecided:
+            continue
+        if key.shape is not None and given.shape is not None:
+            _require_feed(cx, key, given, fetches, feeds)
+
+
+def _title(key: Tensor) -> str:
+    name = (key.extras or {}).get("name")
+    noun = "placeholder" if key.node and key.node.callee is None else "tensor"
+    named = isinstance(name, str) and not name.startswith("Placeholder")
+    return f"the {noun} {name}" if named else f"a {noun}"
+
+
+def _require_feed(cx: Machine, key: Tensor, given: Tensor, fetches: Value, feeds: Feeds) -> None:
+    declared, shape = tuple([static_size(size) for size in key.dims]), given.dims
+
+    def fault(*sizes: Size) -> Mismatch:
+        message = f"{_title(key)} of shape {show(declared)} is fed {show(shape)}"
+        if sizes and _is_other_image_size(shape, declared):
+            advice, culprits = _freeing(cx, key, fetches, feeds)
+            return Mismatch(
+                "pinned-input-size", message, *sizes[::-1], *culprits, key, given, advice=advice
+            )
+        advice = _feed_advice(shape, declared)
+        return Mismatch("feed-shape", message, *sizes, given, key, advice=advice)
+
+    require_match(shape, declared, fault)
+
+
+def _fits(shape: Sequence[Size], declared: Pattern) -> bool:
+    return len(shape) == len(declared) and all(
+        wanted is None or not differ(size, wanted)
+        for size, wanted in zip(shape, declared, strict=True)
+    )
+
+
+def _is_other_image_size(shape: Shape, declared: Pattern) -> bool:
+    if len(shape) == 3:
+        return declared[2] in _COLOURS and declared[0] is not None and same(shape[2], declared[2])
+    return len(shape) in (4, 5) and _fits((shape[0], shape[-1]), (declared[0], declared[-1]))
+
+
+def _feed_advice(shape: Shape, declared: Pattern) -> str:
+    if _fits((*shape, 1), declared) and declared[-1] is not None:
+        return "add a last axis to the value, as `value[..., None]` does"
+    if _fits((1, *shape), declared):
+        return "add a batch axis to the value, as `value[None]` does"
+    if len(shape) == len(declared) and _fits(shape[1:], declared[1:]):
+        return "declare None for the first axis, if nothing else needs its size"
+    if shape[-1:] == (1,) and _fits(shape[:-1], declared):
+        return "drop the value's last axis, as `value[..., 0]` does"
+    return ""
+
+
+def _freeing(cx: Machine, key: Tensor, fetches: Value, feeds: Feeds) -> tuple[str, list[Value]]:
+    """Advice on whether the graph would take the image if it were declared with `None`."""
+    outputs = tensors_in([fetches])
+    nodes = ancestors(outputs)
+    if key.node not in nodes:
+        return "resize the image, or declare None for its height and width", []
+    made = [tensor for node in nodes for tensor in node.inputs] + outputs
+    made = sorted((t for t in made if t.node), key=lambda t: t.node.serial if t.node else 0)
+    handlers, cx.handlers = cx.handlers, []
+    try:
+        pinning = doubting(cx, MUTED, lambda: _first_pinning(cx, made, feeds))
+    finally:
+        cx.handlers = handlers
+    if isinstance(pinning, Tensor) and pinning.node and pinning.node.place:
+        line = pinning.node.place.node.lineno
+        return f"resize the image: None would not help, as line {line} fixes the size", [pinning]
+    if any(tensor.shape is None for tensor in made):
+        return "resize the image, or declare None for its height and width", []
+    return "declare None for the height and width: the graph would work at this size", []
+
+
+def _first_pinning(cx: Machine, made: list[Tensor], feeds: Feeds) -> Tensor | None:
+    """The first tensor whose op refuses the fed size, or reshapes the surplus into the batch."""
+    with replaying(cx, feeds, _WHEN) as run:
+        for tensor in made:
+            real, node = run.real(tensor), tensor.node
+            if node is None or tensor.shape is None or tensor.kind == OPERATION:
+                continue
+            if not isinstance(real, Tensor) or real.shape is None:
+                return tensor
+            if getattr(node.callee, "name", "").endswith(".reshape") and real.shape:
+                before = run.real(node.inputs[0])
+                rows = before.shape[0] if isinstance(before, Tensor) and before.shape else None
+                kept_batch = tensor.shape[:1] == (node.inputs[0].shape or ())[:1]
+                if rows is not None and kept_batch and differ(rows, real.shape[0]):
+                    return tensor
+    return None
+
+
+@function("tf.internal.run_graph")
+def run_graph(cx: Machine, fetches: Value, pairs: Value) -> Value:
+    """The real tensors. A run that is just like an earlier one is not replayed again."""
+    feeds, outputs = _feeds(pairs), tensors_in([fetches])
+    nodes = ancestors(outputs)
+    values = fingerprint(cx, *[value for _, value in feeds])
+    # A call with no symbolic input reads some state, such as an iterator's.
+    stateful = any(not node.inputs and node.callee not in (None, _FINISH) for node in nodes)
+    if values is None or stateful or not nodes:
+        return replay(cx, fetches, feeds, _WHEN)
+    earlier = nodes[-1].tags.setdefault("runs", {})
+    key = (values, tuple(outputs), tuple([key for key, _ in feeds]))
+    results = earlier.get(key) or as_items(replay(cx, tuple(outputs), feeds, _WHEN))
+    sizes = [size for t in tensors_in(results) for size in (*(t.shape or ()), *(t.values or ()))]
+    if not any(isinstance(size, Sym) for size in sizes):
+        earlier[key] = results
+    real = dict(zip(outputs, results, strict=True))
+    return map_leaves(lambda leaf: real[leaf] if isinstance(leaf, Tensor) else leaf, fetches)
+
+
+@function("tf.internal.as_results")
+def as_results(cx: Machine, real: Value) -> Value:
+    """Arrays for the tensors of a run, and `None` for its operations."""
+
+    def result(leaf: Value) -> Value:
+        if not isinstance(leaf, Tensor):
+            return Unknown(data=True)
+        if leaf.kind == OPERATION:
+            return None
+        array = leaf.copy()
+        array.kind, array.extras = "np.ndarray", None
+        return array
+
+    return map_leaves(result, real)
