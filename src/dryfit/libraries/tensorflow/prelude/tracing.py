@@ -1,0 +1,98 @@
+"""Which traced functions and loop bodies are open, and what that means for a new variable."""
+
+from dryfit.intrinsics import fault, is_replaying, warn
+from tf.internal import builds_graph, is_certain, made_inside
+
+OPEN = {"scopes": ()}
+_MAKE_IT_ONCE = "create it once, outside the function, and use it from there"
+
+
+class Scope:
+    """A function that TensorFlow calls. `kind` says how:
+
+    "function"  traced by `tf.function`, which needs a second trace to create no variable
+    "body"      traced once, as the body of a loop or a branch in a graph
+    "rows"      called eagerly, for one row after another
+
+    Its shapes are `static` if they are those that the trace sees, not those of a run.
+    """
+
+    def __init__(self, kind, title, static=True):
+        self.kind = kind
+        self.title = title
+        self.static = static
+        self.made_variables = False
+        self.repeating = False
+
+    def __enter__(self):
+        self.outer = OPEN["scopes"]
+        OPEN["scopes"] = (self, *self.outer)
+
+    def __exit__(self, *exception):
+        OPEN["scopes"] = self.outer
+
+    def call(self, function, *args):
+        """A function that created variables is called again, to see if it does so every time."""
+        with self:
+            result = function(*args)
+            if self.made_variables is True and self.kind != "body":
+                self.repeating = True
+                function(*args)
+            return result
+
+
+def is_tracing():
+    return any(scope.kind != "rows" for scope in OPEN["scopes"])
+
+
+def in_graph():
+    return is_tracing() or builds_graph()
+
+
+def shapes_are_static():
+    for scope in OPEN["scopes"]:
+        if not scope.static:
+            return False
+    return not is_replaying()
+
+
+def variable_created(from_tensor=None, reusable=False):
+    """`from_tensor` is the initial value, if any. `get_variable` makes `reusable` variables."""
+    scopes = OPEN["scopes"]
+    if not scopes or not is_certain():
+        return
+    if not any(scope.kind == "function" for scope in scopes) and builds_graph():
+        _check_initial_value(from_tensor, scopes[-1])
+    elif not reusable:
+        for scope in scopes:
+            scope.made_variables = True
+            if scope.repeating:
+                _report_repetition(scope, scopes[0])
+
+
+def _check_initial_value(value, scope):
+    if made_inside(value, scope):
+        fault(
+            "variable-in-loop",
+            f"this variable's initial value is computed inside {scope.title}, "
+            "where an initializer cannot reach it",
+            scope,
+            advice=f"{_MAKE_IT_ONCE}, or pass the initial value as a lambda",
+        )
+
+
+def _report_repetition(scope, innermost):
+    if scope.kind == "rows":
+        warn(
+            "variable-in-loop",
+            f"{scope.title} creates this anew for every row, so no two rows share weights "
+            "and nothing trains them",
+            advice=_MAKE_IT_ONCE,
+        )
+    else:
+        fault(
+            "variable-in-loop",
+            f"{innermost.title} creates a variable here every time it is traced, "
+            "but may do so only the first time",
+            advice=_MAKE_IT_ONCE,
+        )
