@@ -1,0 +1,26 @@
+"""Counting the files in a folder that holds one subfolder for each class."""
+
+from __future__ import annotations
+
+import os
+
+_MOST_FILES = 500_000
+
+
+def count_by_class(folder: str, endings: tuple[str, ...]) -> dict[str, int] | None:
+    """Each subfolder's number of files with these endings. `None` if there are none, or too many."""
+    try:
+        names = sorted(entry.name for entry in os.scandir(folder) if entry.is_dir())
+    except OSError:
+        return None
+    # Versions differ on whether a hidden folder is a class.
+    if any(name.startswith(".") for name in names):
+        return None
+    counts, seen = dict.fromkeys(names, 0), 0
+    for name in names:
+        for _, _, files in os.walk(os.path.join(folder, name)):
+            seen += len(files) + 1
+            if seen > _MOST_FILES:
+                return None
+            counts[name] += sum(file.lower().endswith(endings) for file in files)
+    return counts if any(counts.values()) else None

@@ -1,0 +1,272 @@
+"""Keras's loaders of pictures: one at a time, from arrays, and from a folder for each class."""
+
+import keras
+from dryfit.intrinsics import (
+    as_size,
+    export,
+    fault,
+    is_unknown,
+    new_size,
+    noted,
+    repeated,
+    shape_of,
+    show,
+    tensor,
+    unknown,
+)
+from keras.internal import files_by_class
+from tf.internal import as_element, row_of, stream_items
+
+from dryfit.libraries.keras.prelude.sequences import Batches, require_as_many
+from dryfit.libraries.tensorflow.prelude.datasets import dataset_of
+
+CHANNELS = {"grayscale": 1, "rgb": 3, "rgba": 4}
+DECODED_ENDINGS = (".bmp", ".gif", ".jpeg", ".jpg", ".png")
+OPENED_ENDINGS = (".bmp", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff")
+# Among this many files, a random part still holds every class.
+PLENTY = 200
+
+
+def _channels(color_mode):
+    if is_unknown(color_mode):
+        return new_size(low=1)
+    count = CHANNELS[color_mode]
+    text = f"the colour mode {color_mode!r} gives {count} channel{'s' if count > 1 else ''}"
+    return noted(count, text, color_mode)
+
+
+def _image_shape(size, channels, data_format):
+    layout = keras.backend.image_data_format() if data_format is None else data_format
+    height, width = as_size(size[0]), as_size(size[1])
+    return (channels, height, width) if layout == "channels_first" else (height, width, channels)
+
+
+class Picture:
+    """A Pillow image, as far as its size goes."""
+
+    def __init__(self, height, width, channels):
+        self.height, self.width, self.size = height, width, (width, height)
+        self._channels = channels
+        shape = (height, width) if channels == 1 else (height, width, channels)
+        self.__tensor__ = tensor(shape, "uint8", "np.ndarray")
+
+    def resize(self, size, *others, **options):
+        return Picture(as_size(size[1]), as_size(size[0]), self._channels)
+
+    def thumbnail(self, *args, **options):
+        self.__init__(new_size(low=1), new_size(low=1), self._channels)
+
+
+@export("keras.{utils,preprocessing}.load_img")
+def load_img(path, *others, grayscale=False, color_mode="rgb", target_size=None, **options):
+    if others:
+        return unknown()  # versions order these parameters differently
+    size = (new_size(low=1), new_size(low=1)) if target_size is None else target_size
+    channels = _channels("grayscale" if grayscale else color_mode)
+    return Picture(as_size(size[0]), as_size(size[1]), channels)
+
+
+@export("keras.{utils,preprocessing}.img_to_array")
+def img_to_array(img, data_format=None, dtype=None, dim_ordering=None):
+    shape = shape_of(img)
+    if shape is None:
+        shape = (new_size(low=1), new_size(low=1), new_size(low=1))
+    if len(shape) not in (2, 3):
+        fault("rank", f"an image needs 2 or 3 axes, but {show(shape)} has {len(shape)}", img)
+    layout = {"th": "channels_first", "tf": "channels_last"}.get(dim_ordering, data_format)
+    channels = shape[2] if len(shape) == 3 else 1
+    return tensor(_image_shape(shape, channels, layout), dtype or "float32", "np.ndarray")
+
+
+class Folder:
+    """`counts` holds each class's number of files, or is `None` if the folder was not read."""
+
+    def __init__(self, directory, endings, names):
+        found = files_by_class(directory, endings)
+        self.counts, self.names = None, unknown() if names is None else names
+        if found is not None and not is_unknown(names):
+            self.names = list(found) if names is None else names
+            self.counts = [found.get(name, 0) for name in self.names]
+        if self.counts is None and names is None:
+            self.classes = new_size(low=1, name="classes")
+            self.names = repeated([(unknown("str"), self.classes)])
+        else:
+            self.classes = noted(len(self.names), f"the folder has {len(self.names)} classes")
+
+    def top(self, whole):
+        if self.counts is None or self.counts[-1] < (1 if whole else PLENTY):
+            return None
+        return self.classes - 1
+
+
+def _counted(count):
+    return None if count is None else noted(count, f"{count} files are read from the folder")
+
+
+def _label(mode, folder, whole):
+    if mode == "categorical":
+        return tensor((folder.classes,), "float32")
+    if mode == "binary":
+        return tensor((noted(1, "binary labels come as one column"),), "float32")
+    return tensor((), "int32", top=folder.top(whole)) if mode == "int" else unknown()
+
+
+def _from_directory(sample, folder, labels, label_mode, batch_size, validation_split, subset):
+    inferred = isinstance(labels, str)
+    total = sum(folder.counts) if inferred and folder.counts is not None else None
+
+    def part(name):
+        count = total
+        if total is not None and validation_split:
+            held = int(validation_split * total)
+            count = held if name == "validation" else total - held
+        element = sample
+        if labels is not None and label_mode is not None:
+            label = _label(label_mode, folder, not validation_split) if inferred else unknown()
+            element = (sample, label)
+        dataset = dataset_of(element, _counted(count))
+        dataset = dataset if batch_size is None else dataset.batch(batch_size)
+        dataset.class_names = folder.names
+        return dataset
+
+    return [part("training"), part("validation")] if subset == "both" else part(subset)
+
+
+@export("keras.{utils,preprocessing}.image_dataset_from_directory")
+def image_dataset_from_directory(
+    directory,
+    labels="inferred",
+    label_mode="int",
+    class_names=None,
+    color_mode="rgb",
+    batch_size=32,
+    image_size=(256, 256),
+    shuffle=True,
+    seed=None,
+    validation_split=None,
+    subset=None,
+    *others,
+    data_format=None,
+    **options,
+):
+    size = (image_size, image_size) if isinstance(image_size, int) else image_size
+    image = tensor(_image_shape(size, _channels(color_mode), data_format), "float32")
+    folder = Folder(directory, DECODED_ENDINGS, class_names)
+    return _from_directory(image, folder, labels, label_mode, batch_size, validation_split, subset)
+
+
+@export("keras.{utils,preprocessing}.text_dataset_from_directory")
+def text_dataset_from_directory(
+    directory,
+    labels="inferred",
+    label_mode="int",
+    class_names=None,
+    batch_size=32,
+    max_length=None,
+    shuffle=True,
+    seed=None,
+    validation_split=None,
+    subset=None,
+    **options,
+):
+    text, folder = tensor((), "string"), Folder(directory, (".txt",), class_names)
+    return _from_directory(text, folder, labels, label_mode, batch_size, validation_split, subset)
+
+
+class Flow(Batches):
+    """As an iterator it starts again after the last batch."""
+
+    def __init__(self, element, count, batch_size):
+        rows = dataset_of(element, count)
+        super().__init__(rows.batch(batch_size))
+        self.n = self.samples = len(rows)
+        self.batch_size = batch_size
+        self.reset()
+
+    def reset(self):
+        self._reader = iter(self._dataset.repeat())
+
+    def __iter__(self):
+        return self
+
+    def __runs__(self):
+        return stream_items(self._dataset.repeat()._stream)
+
+    def __next__(self):
+        return next(self._reader)
+
+    next = __next__
+
+
+@export("keras.preprocessing.ImageDataGenerator")
+class ImageDataGenerator:
+    def __init__(self, *args, validation_split=0.0, data_format=None, dim_ordering=None, **options):
+        self._held = validation_split
+        layouts = {"th": "channels_first", "tf": "channels_last"}
+        self.data_format = layouts.get(dim_ordering, data_format)
+
+    def _part(self, count, subset):
+        if subset is None:
+            return count
+        held = int(count * self._held)
+        return held if subset == "validation" else count - held
+
+    def _require_images(self, x):
+        shape = shape_of(x)
+        if shape is not None and len(shape) != 4:
+            message = f"a batch of images needs 4 axes, but {show(shape)} has {len(shape)}"
+            fault("rank", message, x, advice="give grey images an axis of one channel")
+
+    def fit(self, x, *others, **options):
+        self._require_images(x)
+
+    def flow(
+        self,
+        x,
+        y=None,
+        batch_size=32,
+        shuffle=True,
+        sample_weight=None,
+        *others,
+        subset=None,
+        **rest,
+    ):
+        if isinstance(x, (tuple, list)) or sample_weight is not None:
+            return unknown()
+        self._require_images(x)
+        if y is not None:
+            require_as_many(x, y)
+        image = tensor(shape_of(row_of(as_element(x))), "float32")
+        element = image if y is None else (image, row_of(as_element(y)))
+        return Flow(element, self._part(len(x), subset), batch_size)
+
+    def flow_from_directory(
+        self,
+        directory,
+        target_size=(256, 256),
+        color_mode="rgb",
+        classes=None,
+        class_mode="categorical",
+        batch_size=32,
+        *others,
+        subset=None,
+        **options,
+    ):
+        folder = Folder(directory, OPENED_ENDINGS, classes)
+        shape = _image_shape(target_size, _channels(color_mode), self.data_format)
+        image = tensor(shape, "float32")
+        labels = {
+            "categorical": tensor((folder.classes,), "float32"),
+            "binary": tensor((), "float32"),
+            "sparse": tensor((), "float32", top=folder.top(subset is None)),
+            "input": image,
+        }
+        count = None
+        if folder.counts is not None:
+            count = sum([self._part(files, subset) for files in folder.counts])
+        element = image if class_mode is None else (image, labels[class_mode])
+        flow = Flow(element, _counted(count), batch_size)
+        flow.num_classes = flow.num_class = flow.nb_class = folder.classes
+        flow.image_shape, flow.target_size = shape, target_size
+        flow.classes = flow.labels = tensor((flow.n,), "int32", "np.ndarray")
+        return flow
