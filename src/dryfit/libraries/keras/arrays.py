@@ -1,0 +1,134 @@
+"""The arrays that `fit`, `evaluate` and `predict` take and give, and their rows."""
+
+from __future__ import annotations
+
+from dryfit.interpreter import Machine
+from dryfit.libraries.keras.layer_calls import converted
+from dryfit.libraries.registry import function
+from dryfit.shapes.checks import Mismatch, Undecided, counted
+from dryfit.sizes import LENGTH, Origin, Size, Sym, differ, origins_of, same, symbol, traced
+from dryfit.sizes.origins import NOTE
+from dryfit.values import DictValue, Generator, Instance, ListValue, Runs, Tensor, Unknown, Value
+from dryfit.values.conversions import as_items, as_tensor
+from dryfit.values.structures import leaves, map_leaves, map_tensors, tensors_in
+from dryfit.values.tensors import OpenAxes
+
+
+@function("keras._engine.yields_batches")
+def yields_batches(data: Value) -> bool:
+    """Whether it is a generator, a dataset or the like, as opposed to arrays."""
+    if isinstance(data, Instance):
+        return "__tensor__" not in data.cells
+    return isinstance(data, Generator) or (isinstance(data, ListValue) and data.kind == "iterator")
+
+
+@function("keras._engine.as_arrays")
+def as_arrays(cx: Machine, data: Value) -> Value:
+    """A nest of tensors and unknown values. A list of numbers is one array."""
+    if isinstance(data, DictValue):
+        return DictValue([(k, as_arrays(cx, item)) for k, item in data.entries()], open=data.open)
+    if not isinstance(data, tuple | ListValue):
+        data = converted(data, False)
+        return data if data is None or isinstance(data, Tensor | Unknown) else Unknown()
+    if all(isinstance(leaf, int | float | Sym) for leaf in leaves(data)):
+        try:
+            tensor = as_tensor(data)
+        except Undecided:
+            return Unknown()
+        # Old versions read the outer list of a nested one as the list of inputs.
+        if len(tensor.shape or ()) != 1 and cx.profile.has("keras-checks-arrays"):
+            return Unknown()
+        return cx.stamp(tensor, "tf.Tensor")
+    if isinstance(data, ListValue) and isinstance(data.contents, Runs):
+        return Unknown()
+    items = [as_arrays(cx, item) for item in as_items(data)]
+    if any(isinstance(item, Unknown) and item.kind for item in items) or any(
+        isinstance(item, Tensor) and item.shape == () for item in items
+    ):
+        return Unknown()
+    if any(isinstance(item, ListValue) for item in as_items(data)):
+        return Unknown()
+    return tuple(items) if isinstance(data, tuple) else ListValue(items)
+
+
+def _rows(tensor: Tensor) -> Size | None:
+    return tensor.axes.sizes.get(0) if tensor.shape is None else next(iter(tensor.shape), None)
+
+
+@function("keras._engine.rows_in")
+def rows_in(data: Value) -> Size:
+    found = [rows for tensor in tensors_in([data]) if (rows := _rows(tensor)) is not None]
+    found.sort(key=lambda rows: isinstance(rows, Sym))
+    return found[0] if found else symbol("n", LENGTH)
+
+
+@function("keras._engine.require_same_rows")
+def require_same_rows(cx: Machine, x: Value, y: Value, weights: Value, spare_one: bool) -> None:
+    """With `spare_one`, a single row may be broadcast."""
+    parts = (("the inputs", x), ("the targets", y), ("the sample weights", weights))
+    found = [
+        (role, rows, tensor)
+        for role, nest in parts
+        for tensor in tensors_in([nest])
+        if (rows := _rows(tensor)) is not None and not (spare_one and same(rows, 1))
+    ]
+    for role, rows, tensor in found[1:]:
+        first_role, first, first_tensor = found[0]
+        if differ(first, rows):
+            other = "another of them has" if role == first_role else f"{role} have"
+            message = f"{first_role} have {counted(first, 'row')}, but {other} {rows}"
+            advice = "give every array one row for each example, along its first axis"
+            mismatch = Mismatch("sample-count", message, first, rows, advice=advice)
+            cx.fail(mismatch, [first_tensor, tensor], "tf.Tensor")
+
+
+@function("keras._engine.with_rows")
+def with_rows(data: Value, rows: Size) -> Value:
+    def resized(leaf: Value) -> Value:
+        if isinstance(leaf, Unknown):
+            leaf = as_tensor(leaf)
+        if not isinstance(leaf, Tensor) or leaf.shape == ():
+            return leaf
+        if leaf.shape is None:
+            last = {axis: size for axis, size in leaf.axes.sizes.items() if axis == -1}
+            result = Tensor(None, leaf.dtype, axes=OpenAxes({**last, 0: rows}))
+        else:
+            result = Tensor((rows, *leaf.shape[1:]), leaf.dtype, top=leaf.top)
+        result.kind, result.origin = "tf.Tensor", leaf.origin
+        return result
+
+    # An unknown value may be a list of arrays as well as one.
+    return data if isinstance(data, Unknown) else map_leaves(resized, data)
+
+
+@function("keras._engine.split_rows")
+def split_rows(cx: Machine, rows: Size, fraction: Value) -> Value:
+    """The rows for training and for validation."""
+    if not isinstance(rows, int) or not isinstance(fraction, float):
+        return symbol("n", LENGTH), symbol("n", LENGTH)
+    kept = int(rows * (1.0 - fraction))
+    text = f"validation_split={fraction} divides {rows} rows into {kept} and {rows - kept}"
+    origin = Origin(NOTE, cx.here, origins_of((rows, fraction)), text)
+    return traced(kept, origin), traced(rows - kept, origin)
+
+
+@function("keras._engine.widened")
+def widened(data: Value) -> Value:
+    """(N, 1) in place of each (N,)."""
+
+    def widen(tensor: Tensor) -> Tensor:
+        if len(tensor.shape or ()) != 1:
+            return tensor
+        result = tensor.rearranged((*tensor.dims, 1))
+        result.kind, result.origin = tensor.kind, tensor.origin
+        return result
+
+    return map_tensors(widen, data)
+
+
+@function("keras._engine.as_numpy")
+def as_numpy(cx: Machine, nest: Value) -> Value:
+    def array(tensor: Tensor) -> Value:
+        return cx.stamp(tensor.like(), "np.ndarray", [tensor])
+
+    return map_tensors(array, nest)

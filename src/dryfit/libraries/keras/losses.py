@@ -1,0 +1,320 @@
+"""How each built-in loss and metric compares targets with predictions."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from dryfit.interpreter import Machine
+from dryfit.libraries.keras.layer_calls import STATED, sees_sizes
+from dryfit.libraries.registry import function, op
+from dryfit.shapes.broadcasting import broadcast
+from dryfit.shapes.checks import Mismatch, Shape, Undecided, counted, require_equal, show, warn
+from dryfit.sizes import Size, below, differ, product, same
+from dryfit.values import Instance, Native, Tensor, Value
+from dryfit.values.containers import read
+
+# The ways of comparing.
+_DISTANCE = "distance"  # element by element, after Keras 3 has matched the ranks
+_PAIRWISE = "pairwise"  # element by element
+_BINARY, _CATEGORICAL, _SPARSE = "binary", "categorical", "sparse"
+_BEST_CLASS, _SPARSE_BEST_CLASS, _COUNTS = "best class", "sparse best class", "counts"
+
+_LOSSES = {
+    _DISTANCE: "mean_squared_error mse MSE mean_absolute_error mae MAE mape MAPE msle MSLE "
+    "mean_absolute_percentage_error mean_squared_logarithmic_error huber log_cosh logcosh "
+    "cosine_similarity",
+    _PAIRWISE: "hinge squared_hinge categorical_hinge poisson kl_divergence kld KLD "
+    "kullback_leibler_divergence cosine_proximity",
+    _BINARY: "binary_crossentropy binary_focal_crossentropy",
+    _CATEGORICAL: "categorical_crossentropy categorical_focal_crossentropy",
+    _SPARSE: "sparse_categorical_crossentropy",
+}
+_METRICS = {
+    _DISTANCE: "binary_accuracy",
+    _BEST_CLASS: "categorical_accuracy",
+    _SPARSE_BEST_CLASS: "sparse_categorical_accuracy",
+}
+# Metrics that are classes only, though `compile` knows them by name.
+_COUNTING = "precision recall auc true_positives true_negatives false_positives false_negatives"
+_MAIN_LOSSES = ("mse", "meansquarederror", "binarycrossentropy", "categoricalcrossentropy")
+
+
+def _squashed(name: str) -> str:
+    return name.replace("_", "").lower()
+
+
+_WAYS = {
+    _squashed(name): way
+    for table in (_LOSSES, _METRICS, {_COUNTS: _COUNTING})
+    for way, names in table.items()
+    for name in names.split()
+}
+
+
+class _Comparison(NamedTuple):
+    """`blamed` are the loss and the last layer, as the program wrote them."""
+
+    name: str
+    targets: Tensor
+    outputs: Tensor
+    blamed: tuple[Value, ...] = ()
+
+    @property
+    def way(self) -> str:
+        return _WAYS[_squashed(self.name)]
+
+    def mismatch(self, *sizes: Size) -> Mismatch:
+        targets, outputs = self.targets.dims, self.outputs.dims
+        message = f"{self.name} cannot compare targets {show(targets)} with outputs {show(outputs)}"
+        rows = [size for size in sizes if any(size is found for found in targets[:1] + outputs[:1])]
+        if len(rows) < 2:
+            # The number of rows is not what is wrong, even if it is what clashes.
+            sizes = (*[size for size in sizes[::-1] if all(size is not r for r in rows)],)
+            sizes = sizes or outputs[1:][-1:]
+        culprits = (*sizes, *self.blamed[:1], self.targets, *self.blamed[1:])
+        return Mismatch("loss-target", message, *culprits, advice=self.advice())
+
+    def advice(self) -> str:
+        targets, outputs = self.targets.dims, self.outputs.dims
+        if not targets or not outputs:
+            return ""
+        one_each = len(targets) == len(outputs) - 1 or same(targets[-1], 1)
+        if self.way in (_SPARSE, _SPARSE_BEST_CLASS) and len(targets) == len(outputs):
+            return "these targets look one-hot: use the variant without `sparse`, or their argmax"
+        if self.way == _CATEGORICAL and one_each:
+            if same(outputs[-1], 1):
+                return "for one output unit use binary_crossentropy"
+            return "for class numbers use sparse_categorical_crossentropy, or make them one-hot"
+        if self.way in (_BINARY, _COUNTS) and one_each and len(outputs) == 2:
+            return "one yes-or-no target needs one output unit; else make the targets one-hot"
+        if len(outputs) > len(targets) and len(outputs) > 2:
+            return "the output keeps an axis that the targets lack: flatten or pool it first"
+        if len(outputs) == len(targets) and differ(outputs[-1], targets[-1]):
+            return f"give the last layer {counted(targets[-1], 'unit')}, or change the targets"
+        return "make the model's output and the targets the same shape"
+
+
+def _matched(cx: Machine, targets: Shape, outputs: Shape) -> tuple[Shape, Shape]:
+    """The shapes after a loss object has matched ranks that differ by a last axis of length 1."""
+    longer, shorter = sorted((targets, outputs), key=len, reverse=True)
+    if len(longer) != len(shorter) + 1 or differ(longer[-1], 1):
+        return targets, outputs
+    if not same(longer[-1], 1):
+        raise Undecided
+    if cx.profile.has("keras-loss-widens-vectors"):
+        pair = (longer, (*shorter, 1)) if len(shorter) == 1 else (longer[:-1], shorter)
+    elif cx.profile.has("keras-loss-drops-last-axis"):
+        pair = (longer[:-1], shorter)
+    else:
+        return targets, outputs
+    return pair if longer is targets else pair[::-1]
+
+
+def _equal(case: _Comparison, targets: Shape, outputs: Shape) -> Shape:
+    if len(targets) != len(outputs):
+        raise case.mismatch()
+    pairs = list(zip(targets, outputs, strict=True))
+    return tuple([require_equal(a, b, case.mismatch) for a, b in pairs[::-1]])[::-1]
+
+
+def _broadcast(case: _Comparison, targets: Shape, outputs: Shape) -> Shape:
+    try:
+        result = broadcast(targets, outputs)
+    except Mismatch as clash:
+        sizes = [size for size in clash.culprits if isinstance(size, int)]
+        raise case.mismatch(*sizes) from None
+    paired = bool(targets and outputs) and same(targets[0], outputs[0]) and not same(targets[0], 1)
+    if len(targets) == len(outputs):
+        spreads = any(map(differ, targets, outputs))
+    else:
+        spreads = all(
+            len(shape) < len(result) or any(map(differ, shape, result))
+            for shape in (targets, outputs)
+        )
+    if paired and spreads:
+        message = (
+            f"{case.name} broadcasts targets {show(case.targets.shape)} against outputs "
+            f"{show(case.outputs.shape)}, and so compares {show(result)} values"
+        )
+        culprits = (*case.outputs.dims[1:][-1:], case.targets, *case.blamed)
+        warn(Mismatch("silent-broadcast", message, *culprits, advice=case.advice()))
+    return result
+
+
+def _sparse(cx: Machine, case: _Comparison, targets: Shape, outputs: Shape) -> Shape:
+    if len(targets) == len(outputs) - 1:
+        return _equal(case, targets, outputs[:-1])
+    if not cx.profile.has("keras-sparse-labels-keep-axes"):
+        if differ(product(targets), product(outputs[:-1])):
+            raise case.mismatch()
+        return outputs[:-1]
+    if len(targets) != len(outputs) or differ(targets[-1], 1):
+        raise case.mismatch()
+    return _equal(case, targets[:-1], outputs[:-1])
+
+
+def _require_known_classes(case: _Comparison) -> None:
+    top, classes = case.targets.top, case.outputs.dims[-1]
+    if top is not None and below(classes, top + 1):
+        message = (
+            f"the labels go up to {top}, but the output has {counted(classes, 'class', 'classes')}"
+        )
+        advice = f"give the last layer at least {top + 1} units, or number the classes from 0"
+        raise Mismatch("label-range", message, classes, top, case.targets, advice=advice)
+
+
+def _compare(cx: Machine, case: _Comparison, targets: Shape, outputs: Shape, logits: bool) -> Shape:
+    """The shape of the values, one for each example."""
+    way = case.way
+    if not outputs or (not targets and way not in (_DISTANCE, _PAIRWISE)):
+        raise Undecided
+    if way == _SPARSE:
+        return _sparse(cx, case, targets, outputs)
+    if way == _SPARSE_BEST_CLASS:
+        if (
+            len(targets) == len(outputs) > 1
+            and differ(targets[-1], 1)
+            and differ(targets[-1], outputs[0])
+        ):
+            if cx.profile.has("keras-sparse-accuracy-squeezes") or (
+                len(outputs) == 2 and differ(outputs[0], 1)
+            ):
+                raise case.mismatch()
+        if len(targets) != len(outputs) - 1:
+            raise Undecided
+        return outputs[:-1]
+    if way == _BEST_CLASS:
+        if len(targets) != len(outputs):
+            raise Undecided
+        return _broadcast(case, targets[:-1], outputs[:-1])
+    if way == _COUNTS:
+        if differ(product(targets), product(outputs)) and differ(product(targets), 1):
+            raise case.mismatch()
+        return ()
+    if way == _DISTANCE and len(targets) != len(outputs):
+        if cx.profile.has("keras-loss-widens-vectors"):
+            targets, outputs = _matched(cx, targets, outputs)
+    strict = way in (_BINARY, _CATEGORICAL) and targets != outputs and sees_sizes(cx)
+    if strict and (
+        (way == _BINARY and logits) or cx.profile.has(f"keras-{way}-needs-equal-shapes")
+    ):
+        return _equal(case, targets, outputs)[:-1]
+    return _broadcast(case, targets, outputs)[:-1]
+
+
+def _values(
+    cx: Machine, case: _Comparison, shapes: tuple[Shape, Shape], options: dict[str, Value]
+) -> Tensor:
+    axis = options.get("axis", -1)
+    if not isinstance(axis, int) or axis not in (-1, len(case.outputs.dims) - 1):
+        raise Undecided
+    shape = _compare(cx, case, *shapes, options.get("from_logits") is True)
+    if case.way == _SPARSE and options.get("ignore_class") is None:
+        _require_known_classes(case)
+    return Tensor(shape, case.outputs.dtype if case.way != _SPARSE_BEST_CLASS else "float32")
+
+
+def _register(name: str, spaces: str) -> None:
+    @op(f"keras.{spaces}.{name}", renamed={"target": "y_true", "output": "y_pred"})
+    def compare(
+        cx: Machine, y_true: Tensor, y_pred: Tensor, first: Value = None, **options: Value
+    ) -> Tensor:
+        case = _Comparison(name, y_true, y_pred)
+        values = _values(cx, case, (y_true.dims, y_pred.dims), {"from_logits": first, **options})
+        if name == "binary_accuracy" and cx.profile.has("keras-loss-widens-vectors"):
+            raise Undecided  # releases of Keras 3 differ in whether they average
+        return values
+
+
+for _table, _spaces in ((_LOSSES, "{losses,metrics,objectives}"), (_METRICS, "metrics")):
+    for _name in " ".join(_table.values()).split():
+        _register(_name, _spaces)
+
+
+@function("keras._engine.built_in_name")
+def built_in_name(objective: Value) -> Value:
+    """The name of a built-in loss or metric, from a string, its function or its object; or `None`."""
+    if isinstance(objective, Instance):
+        name = objective.cls.lookup("_function") if objective.cls.module.library else None
+    else:
+        name = objective.name.rpartition(".")[2] if isinstance(objective, Native) else objective
+    return name if isinstance(name, str) and _squashed(name) in _WAYS else None
+
+
+def _options(objective: Value) -> dict[str, Value]:
+    names = ("from_logits", "axis", "ignore_class")
+    cells = objective.cells if isinstance(objective, Instance) else {}
+    return {name: read(cells[name]) for name in names if name in cells}
+
+
+@op("keras._engine.object_values")
+def object_values(cx: Machine, objective: Instance, y_true: Tensor, y_pred: Tensor) -> Tensor:
+    """What calling a loss or metric object computes, before it is reduced."""
+    case = _Comparison(str(objective.cls.lookup("_function")), y_true, y_pred, (objective,))
+    return _values(cx, case, _matched(cx, y_true.dims, y_pred.dims), _options(objective))
+
+
+def _as_compiled(cx: Machine, targets: Shape, outputs: Shape, wrapped: bool) -> tuple[Shape, Shape]:
+    """The shapes that reach a loss in `fit`. A `wrapped` function gets its ranks matched."""
+    if len(targets) == 1 and len(outputs) > 1:
+        widens = len(outputs) == 2 and cx.profile.has("keras-compile-widens-targets")
+        if widens or cx.profile.has("keras-widens-vectors"):
+            targets = (*targets, 1)
+    if not wrapped or len(targets) == len(outputs) or cx.profile.has("keras-checks-arrays"):
+        return targets, outputs
+    return _matched(cx, targets, outputs)
+
+
+@function("keras._engine.as_compiled")
+def as_compiled(cx: Machine, y_true: Tensor, y_pred: Tensor, wrapped: bool) -> Value:
+    """The arguments of a program's own loss or metric."""
+    if y_true.shape is None or y_pred.shape is None:
+        return y_true, y_pred
+    shapes = _as_compiled(cx, y_true.shape, y_pred.shape, wrapped)
+    pairs = zip((y_true, y_pred), shapes, strict=True)
+    return tuple([
+        tensor if shape == tensor.shape else cx.stamp(tensor.rearranged(shape), "tf.Tensor", [tensor])
+        for tensor, shape in pairs
+    ])  # fmt: skip
+
+
+def _check_before_training(cx: Machine, case: _Comparison, targets: Shape) -> None:
+    """Old versions compare the arrays with the output's shape before any loss is computed."""
+    stated = (case.outputs.extras or {}).get(STATED)
+    if stated is not None:
+        raise Undecided
+    outputs = case.outputs.dims
+    if case.way == _CATEGORICAL and targets and same(targets[-1], 1):
+        raise case.mismatch()
+    if cx.profile.has("keras-checks-targets"):
+        wanted = (*outputs[:-1], 1) if case.way == _SPARSE else outputs
+        if len(targets) != len(wanted):
+            raise case.mismatch()
+        pairs = zip(targets[1:], wanted[1:], strict=True)
+    elif cx.profile.has("keras-checks-main-loss-targets") and _squashed(case.name) in _MAIN_LOSSES:
+        pairs = zip(targets[1:], outputs[1:], strict=False)
+    else:
+        return
+    for size, declared in pairs:
+        if differ(size, declared):
+            raise case.mismatch(size, declared)
+
+
+def _ends_in_sigmoid(layer: Value) -> bool:
+    found = read(layer.cells.get("activation")) if isinstance(layer, Instance) else None
+    name = found.name if isinstance(found, Native) else found
+    return isinstance(name, str) and name.rpartition(".")[2] == "sigmoid"
+
+
+@function("keras._engine.check_compiled")
+def check_compiled(
+    cx: Machine, objective: Value, y_true: Tensor, y_pred: Tensor, layer: Value, is_loss: bool
+) -> None:
+    case = _Comparison(str(built_in_name(objective)), y_true, y_pred, (objective, layer))
+    shapes = _as_compiled(cx, y_true.dims, y_pred.dims, True)
+    if is_loss and shapes[0] != shapes[1] and cx.profile.has("keras-checks-arrays"):
+        _check_before_training(cx, case, shapes[0])
+    options = _options(objective)
+    if _ends_in_sigmoid(layer) and shapes[1] == y_pred.dims:
+        options["from_logits"] = True  # Keras goes back to the values before the sigmoid
+    _values(cx, case, shapes, options)

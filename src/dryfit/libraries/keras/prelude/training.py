@@ -1,0 +1,325 @@
+"""`compile`, `fit`, `evaluate` and `predict`: one step for each kind of batch."""
+
+from dryfit.intrinsics import (
+    as_size,
+    batch_classes,
+    below,
+    differ,
+    flatten,
+    has,
+    is_constant,
+    is_tensor,
+    is_unknown,
+    new_size,
+    replay,
+    runs_of,
+    same,
+    shape_of,
+    tensor,
+    unknown,
+)
+from keras._engine import (
+    as_arrays,
+    as_numpy,
+    has_open_sizes,
+    in_mode,
+    overrides,
+    require_same_rows,
+    rows_in,
+    split_rows,
+    widened,
+    with_rows,
+    yields_batches,
+)
+
+from dryfit.libraries.keras.prelude.callbacks import History, run_callbacks
+from dryfit.libraries.keras.prelude.objectives import check_objectives
+from dryfit.libraries.tensorflow.prelude.strategies import current_strategy, on_replicas
+
+DEFAULT_BATCH = 32
+WHEN_STEPPED = "it shows here, when the model is given a batch"
+TRAIN = "train_step"
+TEST = "test_step"
+PREDICT = "predict_step"
+
+
+def given(value):
+    return is_unknown(value) or value is not None
+
+
+def unpacked(data):
+    """Inputs, targets and sample weights."""
+    if is_unknown(data):
+        return unknown(), unknown(), None
+    if not isinstance(data, (tuple, list)):
+        return data, None, None
+    if not is_constant(len(data)) or not 0 < len(data) <= 3:
+        return unknown(), unknown(), None
+    return (*data, None, None)[:3]
+
+
+def first_steps(batches, steps):
+    """The kinds of batch that so many steps certainly meet."""
+    if not given(steps):
+        return batches
+    met, taken = [], 0
+    for batch, count in batches:
+        if met and not below(taken, steps):
+            break
+        met.append((batch, count))
+        taken += count
+    return met
+
+
+def batches_from(source, steps):
+    if hasattr(source, "_batches"):
+        return source._batches(steps)
+    return first_steps(runs_of(source), steps)
+
+
+def is_traced_vaguely(source):
+    if hasattr(source, "_static"):
+        return has_open_sizes(source._static)
+    return has("keras-generators-lose-sizes")
+
+
+class Training:
+    _compiled = None
+    _made_under = None
+    stop_training = False
+
+    def compile(self, optimizer=None, loss=None, *args, **kwargs):
+        metrics = kwargs.get("metrics")
+        if args and not has("keras-loss-weights-before-metrics"):
+            metrics = args[0]
+        self._compiled = (loss, metrics)
+        self._made_under = current_strategy()
+        self.optimizer = unknown() if isinstance(optimizer, str) else optimizer
+        self.loss = loss
+
+    def compiled_loss(self, y_true, y_pred, *args, **kwargs):
+        if self._compiled is not None:
+            check_objectives(self, y_true, y_pred)
+        return tensor((), "float32")
+
+    def compute_loss(self, x=None, y=None, y_pred=None, sample_weight=None, training=True):
+        return self.compiled_loss(y, y_pred)
+
+    def _step(self, data):
+        x, y, weights = unpacked(data)
+
+        def judge(outputs):
+            self.compute_loss(x, y, outputs, weights)
+
+        if not self._has_graph() or overrides(self, "call") or overrides(self, "__call__"):
+            judge(self(x))
+        else:
+            # A loss may close over the graph's tensors, so it is computed while the run lasts.
+            wanted = (self._output_nest, self._symbolic_losses)
+            replay(wanted, self._feeds(x), WHEN_STEPPED, lambda real: judge(real[0]))
+        return unknown()
+
+    def train_step(self, data):
+        return self._step(data)
+
+    def test_step(self, data):
+        return self._step(data)
+
+    def predict_step(self, data):
+        return self(unpacked(data)[0])
+
+    def _take_step(self, step, x, y, weights, vague=False):
+        if has("keras-checks-arrays"):
+            x = self._checked_arrays(x)
+        if not overrides(self, step) and not self._has_graph() and has("keras-widens-vectors"):
+            x = widened(x)
+        if not given(y):
+            data = (x,) if isinstance(x, (tuple, list)) or not overrides(self, step) else x
+        else:
+            data = (x, y, weights) if given(weights) else (x, y)
+        method = getattr(self, step)
+        results = in_mode(step == TRAIN, vague, on_replicas, self._made_under, method, data)
+        return results[0] if len(results) == 1 else with_rows(results[0], rows_in(x))
+
+    def _checked_arrays(self, x):
+        if not self._has_graph() or is_unknown(self._input_nest):
+            return x
+        feeds = self._feeds(x, "arrays")
+        values = [value for _, value in feeds]
+        if has("keras-checks-feeds"):
+            self._feeds(values, "feed")
+        return values
+
+    def _declared_batch(self):
+        shape = self.input_shape if self._has_graph() else None
+        if is_unknown(shape) or not isinstance(shape, tuple) or not shape:
+            return None
+        return shape[0] if is_constant(shape[0]) else None
+
+    def _batch_size(self, batch_size, rows, steps):
+        if given(batch_size):
+            return as_size(batch_size)
+        if given(steps):
+            return rows if has("keras-checks-arrays") else -(-rows // as_size(steps))
+        declared = self._declared_batch()
+        if declared is not None and has("keras-batch-size-from-input"):
+            return declared
+        return DEFAULT_BATCH
+
+    def _run_arrays(self, step, data, rows, batch_size, steps):
+        size = self._batch_size(batch_size, rows, steps)
+        results = []
+        for share, count in first_steps(batch_classes(rows, size), steps):
+            x, y, weights = [with_rows(part, share) for part in data]
+            if is_unknown(x) and self._has_graph() and is_tensor(self.input):
+                x = with_rows(tensor(None), share)
+            results.append((self._take_step(step, x, y, weights), share, count))
+        return results
+
+    def _run_source(self, step, source, steps):
+        vague, results = is_traced_vaguely(source), []
+        for batch, count in batches_from(source, steps):
+            if step == PREDICT and not isinstance(batch, tuple):
+                batch = (batch,)
+            x, y, weights = [as_arrays(part) for part in unpacked(batch)]
+            if step == PREDICT:
+                y = weights = None
+            elif not overrides(self, step):
+                require_same_rows(x, y, weights, True)
+            results.append((self._take_step(step, x, y, weights, vague), rows_in(x), count))
+        return results
+
+    def _run_data(self, step, x, y, weights, batch_size, steps):
+        """A list of (result, rows, how many batches like it)."""
+        if yields_batches(x):
+            return self._run_source(step, x, steps)
+        if is_unknown(x) and y is None and not given(batch_size):
+            targets = None if step == PREDICT or overrides(self, step) else unknown()
+            return [(self._take_step(step, x, targets, None), new_size("length"), unknown())]
+        data = self._arrays(step, x, y, weights)
+        return self._run_arrays(step, data, rows_in(data), batch_size, steps)
+
+    def _arrays(self, step, x, y, weights):
+        data = as_arrays(x), as_arrays(y), as_arrays(weights)
+        if step != PREDICT or not has("keras-checks-arrays"):
+            require_same_rows(*data, False)
+        return data
+
+    def fit(
+        self,
+        x=None,
+        y=None,
+        batch_size=None,
+        epochs=1,
+        verbose=1,
+        callbacks=None,
+        validation_split=0.0,
+        validation_data=None,
+        shuffle=True,
+        class_weight=None,
+        sample_weight=None,
+        initial_epoch=0,
+        steps_per_epoch=None,
+        validation_steps=None,
+        validation_batch_size=None,
+        **kwargs,
+    ):
+        held_batch = validation_batch_size if given(validation_batch_size) else batch_size
+        if yields_batches(x) and not given(held_batch) and has("keras-checks-arrays"):
+            held_batch = unknown()  # that of the generator
+        splits = is_unknown(validation_split) or bool(validation_split)
+        if splits and not given(validation_data) and not yields_batches(x):
+            data = self._arrays(TRAIN, x, y, sample_weight)
+            kept, held = split_rows(rows_in(data), validation_split)
+            self._run_arrays(TRAIN, data, kept, batch_size, steps_per_epoch)
+            self._run_arrays(TEST, data, held, held_batch, validation_steps)
+        else:
+            self._run_data(TRAIN, x, y, sample_weight, batch_size, steps_per_epoch)
+        if yields_batches(validation_data):
+            self._run_source(TEST, validation_data, validation_steps)
+        elif not is_unknown(validation_data) and validation_data is not None:
+            self._run_data(TEST, *unpacked(validation_data), held_batch, validation_steps)
+        if not is_unknown(callbacks) and callbacks is not None:
+            run_callbacks(self, flatten(callbacks))
+        self.history = History()
+        return self.history
+
+    def evaluate(
+        self, x=None, y=None, batch_size=None, verbose=1, sample_weight=None, steps=None, **kwargs
+    ):
+        self._run_data(TEST, x, y, sample_weight, batch_size, steps)
+        return unknown(data=True)
+
+    def predict(self, x, batch_size=None, verbose=0, steps=None, *args, **kwargs):
+        results = self._run_data(PREDICT, x, None, None, batch_size, steps)
+        if not results:
+            return unknown()
+        outputs, share, _ = results[0]
+        rows = new_size("length")
+        if not given(steps) and same(rows_in(outputs), share):
+            if not yields_batches(x):
+                rows = rows_in(as_arrays(x))
+            elif all([is_constant(size) and is_constant(count) for _, size, count in results]):
+                rows = sum([size * count for _, size, count in results])
+        return as_numpy(with_rows(outputs, rows))
+
+    def predict_proba(self, x, *args, **kwargs):
+        return self.predict(x, *args, **kwargs)
+
+    def predict_classes(self, x, *args, **kwargs):
+        shape = shape_of(self.predict(x, *args, **kwargs))
+        if shape is None or not (same(shape[-1], 1) or differ(shape[-1], 1)):
+            return tensor(None, None, "np.ndarray")
+        if same(shape[-1], 1):
+            return tensor(shape, "int32", "np.ndarray")
+        return tensor(shape[:-1], "int64", "np.ndarray")
+
+    def _on_batch(self, step, x, y, weights):
+        x, y, weights = as_arrays(x), as_arrays(y), as_arrays(weights)
+        if step != PREDICT and not overrides(self, step):
+            require_same_rows(x, y, weights, not has("keras-checks-arrays"))
+        return self._take_step(step, x, y, weights)
+
+    def train_on_batch(self, x, y=None, sample_weight=None, *args, **kwargs):
+        self._on_batch(TRAIN, x, y, sample_weight)
+        return unknown(data=True)
+
+    def test_on_batch(self, x, y=None, sample_weight=None, *args, **kwargs):
+        self._on_batch(TEST, x, y, sample_weight)
+        return unknown(data=True)
+
+    def predict_on_batch(self, x):
+        return as_numpy(self._on_batch(PREDICT, x, None, None))
+
+    def fit_generator(
+        self,
+        generator,
+        steps_per_epoch=None,
+        epochs=1,
+        verbose=1,
+        callbacks=None,
+        validation_data=None,
+        validation_steps=None,
+        *args,
+        **kwargs,
+    ):
+        if has("keras-first-arguments"):
+            steps_per_epoch = validation_steps = unknown()
+        if not yields_batches(validation_data):
+            validation_steps = None
+        return self.fit(
+            generator,
+            callbacks=callbacks,
+            validation_data=validation_data,
+            steps_per_epoch=steps_per_epoch,
+            validation_steps=validation_steps,
+        )
+
+    def evaluate_generator(self, generator, steps=None, *args, **kwargs):
+        return self.evaluate(generator, steps=unknown() if has("keras-first-arguments") else steps)
+
+    def predict_generator(self, generator, steps=None, *args, **kwargs):
+        return self.predict(generator, steps=unknown() if has("keras-first-arguments") else steps)
+
+    def reset_metrics(self):
+        pass
