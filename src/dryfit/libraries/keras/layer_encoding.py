@@ -28,7 +28,7 @@ def encode(cx: Machine, layer: Instance, x: Tensor, depth: Size) -> Tensor:
 
 
 @op("keras._layers.vectorize")
-def vectorize(x: Tensor, split: Value, length: Size | None, dtype: str) -> Tensor:
+def vectorize(x: Tensor, split: Value, length: Size | None, dtype: str | None = None) -> Tensor:
     """Each string as a row of numbers. With no `length`, the longest text decides."""
     if not isinstance(split, str):
         raise Undecided

@@ -11,12 +11,12 @@ from dryfit.libraries.registry import constant, op
 from dryfit.libraries.signatures import Axes
 from dryfit.shapes import joining, products
 from dryfit.shapes.broadcasting import broadcast
-from dryfit.shapes.checks import Mismatch, Shape, Undecided, normal_axis, show
+from dryfit.shapes.checks import Mismatch, Shape, Undecided, normal_axis, require_same_shape, show
 from dryfit.values import Instance, Native, Tensor, Value
 
 
 @op("keras._layers.merge_elements")
-def merge_elements(layer: Instance, tensors: list[Tensor]) -> Tensor:
+def merge_elements(cx: Machine, layer: Instance, tensors: list[Tensor]) -> Tensor:
     """Samples broadcast against each other, and the batch axes stay aligned."""
     shapes = [tensor.shape for tensor in tensors if tensor.shape is not None]
     if not tensors:
@@ -24,11 +24,14 @@ def merge_elements(layer: Instance, tensors: list[Tensor]) -> Tensor:
     if len(shapes) < len(tensors) or not all(shapes):
         return broadcast_all([t for t in tensors if t.shape is None] + _last_axes(shapes), None)
     try:
+        if len({shape[1:] for shape in shapes}) > 1 and cx.profile.has("keras-1-layers"):
+            for other in shapes[1:]:
+                require_same_shape(shapes[0][1:], other[1:])
         shape = (*broadcast(*[s[:1] for s in shapes]), *broadcast(*[s[1:] for s in shapes]))
     except Mismatch as mismatch:
-        first, second = mismatch.culprits
+        why = " is not ".join(map(str, mismatch.culprits)) or "their ranks differ"
         listed = " and ".join(map(show, shapes))
-        mismatch.message = f"{layer.cls.name} cannot merge {listed}: {first} is not {second}"
+        mismatch.message = f"{layer.cls.name} cannot merge {listed}: {why}"
         mismatch.advice = "give the branches the same shape, as a strided 1x1 convolution can"
         raise
     return Tensor(shape, common_dtype(tensors))

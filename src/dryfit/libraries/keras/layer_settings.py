@@ -16,6 +16,7 @@ from dryfit.shapes.checks import Mismatch, Shape, Undecided, require_equal, show
 from dryfit.sizes import Size, Sym
 from dryfit.values import DictValue, Instance, ListValue, OpenShape, Tensor, Unknown, Value
 from dryfit.values import conversions as read_as
+from dryfit.values.containers import read
 
 _KERAS_1_NAMES = {
     "output_dim": "units", "nb_filter": "filters", "filter_length": "kernel_size", "bias": "use_bias",
@@ -136,13 +137,17 @@ def _join_kernel_sizes(layer: Settings, args: list[Value], keywords: dict[str, V
             keywords["output_shape"] = args.pop()
 
 
+def image_format(cx: Machine) -> Value:
+    return read(cx.state("keras").get("image_data_format", "channels_last"))
+
+
 def _data_format(layer: Settings, given: Value) -> Value:
     if isinstance(given, str):
         given = _ORDERINGS.get(given, given)
     if given is not None:
         return given
     cx = layer.cx
-    default = cx.call(cx.world.resolve("keras.backend.image_data_format"))
+    default = image_format(cx)
     if default != "channels_last" and layer["_axes"] == 1:
         return default if cx.profile.has("keras-sequences-follow-image-format") else "channels_last"
     return default
@@ -204,9 +209,11 @@ def common_keywords(cx: Machine, layer: Instance, kwargs: DictValue) -> Value:
 
 
 @function("keras._layers.tensor_initializers")
-def tensor_initializers(kwargs: DictValue) -> Value:
+def tensor_initializers(cx: Machine, kwargs: DictValue) -> Value:
+    """The tensors that are given as initializers, where that is refused."""
     given = [value for name, value in kwargs.entries() if str(name).endswith("initializer")]
-    return tuple([value for value in given if isinstance(value, Tensor)])
+    tensors = tuple([value for value in given if isinstance(value, Tensor)])
+    return () if tensors and cx.profile.has("keras-3-layers") else tensors
 
 
 @function("keras._layers.is_list")

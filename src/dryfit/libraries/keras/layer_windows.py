@@ -61,10 +61,14 @@ def _per_axis(count: int, length: Callable[[int], Size]) -> Shape:
     return tuple([known(axis) for axis in range(count)])
 
 
-def _refuses_empty(settings: Settings, image: Image) -> bool:
-    """Whether a result with no positions is an error. Eager kernels let it through."""
-    symbolic = any(DYNAMIC in kinds(size) for size in image.batch)
-    return symbolic or not settings.cx.profile.has("keras-eager-windows-may-be-empty")
+def _refuses_empty(settings: Settings, image: Image, window: str) -> bool:
+    """Whether a result with no positions is an error. Kernels that run on real sizes let it through."""
+    profile = settings.cx.profile
+    if any(DYNAMIC in kinds(size) for size in image.batch):
+        return True
+    if window == "kernel_size" and profile.has("keras-3-layers"):
+        return True
+    return not profile.has("keras-eager-windows-may-be-empty")
 
 
 def slid(settings: Settings, image: Image, window: str) -> Shape:
@@ -80,11 +84,12 @@ def slid(settings: Settings, image: Image, window: str) -> Shape:
             return windows.slide(*arguments, unit=unit)
         except Mismatch as mismatch:
             _describe_window_fault(mismatch, settings, image)
-            if _refuses_empty(settings, image) or below(
+            if _refuses_empty(settings, image, window) or below(
                 size - (width - 1) * dilation - 1 + stride, 0
             ):
                 raise
-            warn(mismatch)
+            if not same(size, 0):
+                warn(mismatch)
             return 0
 
     return _per_axis(count, length)
@@ -98,14 +103,23 @@ def _describe_window_fault(mismatch: Mismatch, settings: Settings, image: Image)
 
 
 def _convolution_input(settings: Settings, x: Tensor) -> Image:
+    has, plain = settings.cx.profile.has, settings["_plain"] is True
     extra = x.shape is not None and len(x.shape) > settings.axes + 2
-    longer = (
-        extra
-        and settings["_batch_axes"] is True
-        and settings.cx.profile.has("keras-conv-batch-axes")
-    )
-    image = read_image(settings, x, longer=longer)
-    settings.require_built_for(x.shape, image.channels, settings.size("_channels"), "channels")
+    image = read_image(settings, x, longer=extra and plain and has("keras-conv-batch-axes"))
+    built = settings.size("_channels")
+    try:
+        settings.require_built_for(x.shape, image.channels, built, "channels")
+    except Mismatch as mismatch:
+        groups = image.channels // built if plain and below(0, built) else 0
+        divides = below(0, groups) and same(groups * built, image.channels)
+        if not (
+            divides
+            and same(settings.size("filters") % groups, 0)
+            and has("keras-conv-infers-groups")
+        ):
+            raise
+        mismatch.notes = [f"it runs, as a convolution in {groups} groups"]
+        warn(mismatch)
     return image
 
 

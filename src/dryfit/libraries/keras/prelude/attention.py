@@ -1,8 +1,8 @@
 """Attention layers."""
 
+from dryfit.intrinsics import as_tensor, axis_of, export, has, is_unknown, unknown
 from keras._layers import attend, attend_with_heads, is_list, size_at
 
-from dryfit.intrinsics import as_tensor, axis_of, export, has, is_unknown, unknown
 from dryfit.libraries.keras.prelude.base import Layer
 from dryfit.libraries.keras.prelude.builtin import BuiltIn
 

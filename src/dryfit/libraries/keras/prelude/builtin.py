@@ -1,8 +1,8 @@
 """What all built-in layers share: reading their arguments from a stated signature."""
 
+from dryfit.intrinsics import unknown
 from keras._layers import common_keywords, configure, tensor_initializers, unchanged
 
-from dryfit.intrinsics import unknown
 from dryfit.libraries.keras.prelude.base import Layer, refuse_tensor_initializer
 
 

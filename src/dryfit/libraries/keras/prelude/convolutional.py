@@ -1,5 +1,6 @@
 """Convolutional layers, and those that pad, crop and upsample."""
 
+from dryfit.intrinsics import export, has, tensor
 from keras._layers import (
     channels_in,
     convolve,
@@ -11,7 +12,6 @@ from keras._layers import (
     window_positions,
 )
 
-from dryfit.intrinsics import export, has, tensor
 from dryfit.libraries.keras.prelude.builtin import BuiltIn
 
 _WINDOW = "filters, kernel_size, strides=1, padding='valid', "
@@ -20,7 +20,7 @@ _OUTPUT = "activation=None, use_bias=True"
 
 class Conv(BuiltIn):
     _signature = _WINDOW + "data_format=None, dilation_rate=1, *, groups=1, " + _OUTPUT
-    _batch_axes = True
+    _plain = True
 
     def build(self, input_shape):
         self._channels = inner = channels_in(self, input_shape)
@@ -47,7 +47,7 @@ class ConvTranspose(Conv):
         + "*, output_padding=None, output_shape=None, data_format=None, dilation_rate=1, "
         + _OUTPUT
     )
-    _batch_axes = False
+    _plain = False
 
     def build(self, input_shape):
         self._channels = channels_in(self, input_shape)

@@ -1,5 +1,16 @@
 """Dense, embedding, activation, noise and reshaping layers."""
 
+from dryfit.intrinsics import (
+    differ,
+    export,
+    fault,
+    has,
+    is_unknown,
+    shape_of,
+    show,
+    tensor,
+    unknown,
+)
 from keras._layers import (
     apply_slopes,
     dense,
@@ -18,17 +29,6 @@ from keras._layers import (
     unchanged,
 )
 
-from dryfit.intrinsics import (
-    differ,
-    export,
-    fault,
-    has,
-    is_unknown,
-    shape_of,
-    show,
-    tensor,
-    unknown,
-)
 from dryfit.libraries.keras.prelude.base import masks_in_use
 from dryfit.libraries.keras.prelude.builtin import BuiltIn, Elementwise
 

@@ -1,10 +1,10 @@
 """Layers that merge several tensors, and the functions that apply them."""
 
+from dryfit.intrinsics import export, is_unknown, unknown
 from keras._layers import concatenate as join
 from keras._layers import dot as multiply_along
 from keras._layers import is_list, merge_elements
 
-from dryfit.intrinsics import export, is_unknown, unknown
 from dryfit.libraries.keras.prelude.builtin import BuiltIn
 
 

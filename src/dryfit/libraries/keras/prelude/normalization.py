@@ -1,8 +1,8 @@
 """Layers that normalise."""
 
+from dryfit.intrinsics import export, has, is_tensor, is_unknown, runs_of, shape_of, tensor, unknown
 from keras._layers import normalize, require_groups, size_at, sizes_at
 
-from dryfit.intrinsics import export, has, is_tensor, is_unknown, runs_of, shape_of, tensor, unknown
 from dryfit.libraries.keras.prelude.builtin import BuiltIn, Elementwise
 
 

@@ -1,8 +1,8 @@
 """Pooling layers."""
 
+from dryfit.intrinsics import export
 from keras._layers import pool, pool_globally, pool_to
 
-from dryfit.intrinsics import export
 from dryfit.libraries.keras.prelude.builtin import BuiltIn
 
 

@@ -1,7 +1,5 @@
 """Layers that prepare images, categories and text."""
 
-from keras._layers import encode, is_list, resize, unchanged, vectorize
-
 from dryfit.intrinsics import (
     as_size,
     export,
@@ -14,6 +12,8 @@ from dryfit.intrinsics import (
     tensor,
     unknown,
 )
+from keras._layers import encode, is_list, resize, unchanged, vectorize
+
 from dryfit.libraries.keras.prelude.builtin import BuiltIn, Elementwise
 
 
@@ -53,6 +53,11 @@ class CenterCrop(Resizing):
 @export("keras.layers.RandomCrop")
 class RandomCrop(Resizing):
     _signature = "height, width, seed=None, data_format=None"
+
+    def call(self, inputs, training=True):
+        if not training and has("keras-3-layers"):
+            return inputs
+        return super().call(inputs)
 
 
 @export("keras.layers.RandomHeight")
@@ -188,5 +193,5 @@ class TextVectorization(WithVocabulary):
         if self.output_mode == "int":
             return vectorize(inputs, self.split, self.output_sequence_length, "int64")
         if self.pad_to_max_tokens is None and not has("keras-lookups-have-no-mask"):
-            return vectorize(inputs, self.split, self.max_tokens, "float32")
-        return vectorize(inputs, self.split, self._depth(), "float32")
+            return vectorize(inputs, self.split, self.max_tokens)
+        return vectorize(inputs, self.split, self._depth())

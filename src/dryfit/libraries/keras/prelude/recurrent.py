@@ -2,6 +2,17 @@
 
 from copy import copy
 
+from dryfit.intrinsics import (
+    axis_of,
+    export,
+    fault,
+    flatten,
+    has,
+    is_tensor,
+    is_unknown,
+    tensor,
+    unknown,
+)
 from keras._layers import (
     channels_in,
     concatenate,
@@ -16,17 +27,6 @@ from keras._layers import (
     step_cell,
 )
 
-from dryfit.intrinsics import (
-    axis_of,
-    export,
-    fault,
-    flatten,
-    has,
-    is_tensor,
-    is_unknown,
-    tensor,
-    unknown,
-)
 from dryfit.libraries.keras.prelude.base import Layer
 from dryfit.libraries.keras.prelude.builtin import BuiltIn
 
