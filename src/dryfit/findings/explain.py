@@ -13,6 +13,7 @@ from dryfit.sizes import Origin, Place, Sym, origin_of, origins_of
 from dryfit.sizes.origins import (
     ARITHMETIC,
     DEFAULT,
+    GUESSED,
     LAST_BATCH,
     LITERAL,
     NOTE,
@@ -49,16 +50,19 @@ def explain(fault: Fault, sources: Mapping[str, Source]) -> Finding:
             "use an input size that every stride divides, or crop, pad or resize one branch to the "
             "other, as dryfit.kit.UpsampleTo does"
         )
+    assumed = _assumed(fault)
     source = sources[fault.place.path]
     at = source.position(fault.place.node)
     return Finding(
         rule,
-        WARNING if fault.warning else ERROR,
+        WARNING if fault.warning or any(o.kind == GUESSED for o in assumed) else ERROR,
         message,
         fault.place.path,
         *at,
         related=_related(fault, leading, sources),
-        assumptions=tuple(dict.fromkeys([*fault.assumptions, *_assumed_defaults(fault)])),
+        assumptions=tuple(
+            dict.fromkeys([*fault.assumptions, *[origin.text for origin in assumed]])
+        ),
         label=fault.label,
         notes=tuple(mismatch.notes),
         advice=advice,
@@ -88,7 +92,7 @@ def _rounding(fault: Fault) -> Origin | None:
     sizes = [size for size in fault.mismatch.culprits if isinstance(size, int)]
     if len(sizes) != 2 or not 0 < abs(sizes[0] - sizes[1]) * 3 <= max(sizes):
         return None
-    lines = [[step for step in origin.lineage()] for origin in origins_of(sizes)]
+    lines = [list(origin.lineage()) for origin in origins_of(sizes)]
     if len(lines) != 2 or lines[0][-1] is not lines[1][-1]:
         return None
     for mine, other in (lines, lines[::-1]):
@@ -98,14 +102,10 @@ def _rounding(fault: Fault) -> Origin | None:
     return None
 
 
-def _assumed_defaults(fault: Fault) -> list[str]:
-    """Literals say in their text what is assumed of them, such as that an option keeps its default."""
+def _assumed(fault: Fault) -> list[Origin]:
+    """The origins whose text says what was assumed, such as that an option keeps its default."""
     origins = [o for start in origins_of(fault.mismatch.culprits) for o in start.ancestry(300)]
-    return [
-        origin.text
-        for origin in origins
-        if origin.kind == DEFAULT and origin.place and not _is_parameter(origin)
-    ]
+    return [o for o in origins if o.kind in (DEFAULT, GUESSED) and not _is_parameter(o)]
 
 
 def _is_parameter(origin: Origin) -> bool:
@@ -198,7 +198,7 @@ def _describe(origin: Origin, source: Source) -> str:
     value = origin.value
     if origin.kind == DEFAULT and _is_parameter(origin):
         return f"`{origin.text}` keeps its default, {value!r}"
-    if origin.text and origin.kind in (DEFAULT, NOTE, LAST_BATCH, UNEVEN_SHARE, ROUNDED):
+    if origin.text and origin.kind in (DEFAULT, GUESSED, NOTE, LAST_BATCH, UNEVEN_SHARE, ROUNDED):
         return origin.text
     if origin.kind == LITERAL:
         line = source.line(*source.position(origin.place.node)[:2]).strip()

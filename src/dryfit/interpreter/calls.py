@@ -187,6 +187,8 @@ def escape(value: Value, depth: int = 4) -> None:
             escape(item, depth - 1)
             value.cells.put(key, Unknown())
         mark_open(value.cells)
+    elif isinstance(value, Instance) and value.cls.lookup("_escaped") is False:
+        value.cells.put("_escaped", True)  # a prelude's class that asks to be told
     elif isinstance(value, Instance) and _is_configuration(value):
         for name, content in list(value.cells.items()):
             item = read(content)

@@ -25,7 +25,6 @@ from dryfit.interpreter.signals import Frame, Guard
 from dryfit.interpreter.tally import Tally
 from dryfit.profiles.profile import Profile
 from dryfit.sizes import Place
-from dryfit.sizes.facts import FACTS
 from dryfit.sizes.polynomial import forget_atoms
 from dryfit.values import HEAP, Cells, Class, Function, Instance, Module, Tensor, Value, heap
 from dryfit.values.objects import Scope
@@ -83,8 +82,7 @@ class Machine:
     ) -> None:
         HEAP.reset()
         forget_atoms()
-        facts = heap.ageless_cells(heap.FACTS)
-        FACTS.attach(facts, facts.put)
+        heap.FactCells()
         self.profile = profile
         self.importer = importer
         # Settings that models read: "devices", "no_data", "script_arguments".

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from dryfit.findings.faults import CERTAIN
 from dryfit.interpreter import handling, imports
 from dryfit.interpreter.branches import within
+from dryfit.interpreter.carried import run_trip
 from dryfit.interpreter.definitions import define_class, define_function
 from dryfit.interpreter.expressions import SIGNS
 from dryfit.interpreter.loops import Loop, repeat
@@ -88,7 +89,7 @@ def _for(cx: Machine, node: ast.For | ast.AsyncFor) -> None:
     def visit(item: Value) -> None:
         def body() -> None:
             assign(cx, node.target, item)
-            run(cx, node.body)
+            run_trip(cx, node, iterable)
 
         _trip(cx, frame, loop, body)
 

@@ -1,6 +1,6 @@
 """Loading preludes: library code in plain Python, which the interpreter itself interprets.
 
-A prelude file holds only imports, assignments to one name, functions and classes. Each is parsed and
+A prelude file holds only imports, assignments to names, functions and classes. Each is parsed and
 run when its name is first used, so that a large prelude costs a small program nothing.
 """
 
@@ -25,7 +25,7 @@ _EXPORTED_VALUE = re.compile(r"\n(\w+) = export\(([^)]*)\)")
 _STRING = re.compile(r'"([^"]*)"')
 _DOCSTRING = re.compile(r'\A""".*?"""', re.DOTALL)
 _STATEMENT = re.compile(r"\n(?=[A-Za-z_@])")
-_DEFINES = re.compile(r"(?:(?:def|class) )?(\w+)")
+_DEFINES = re.compile(r"(?:(?:def|class) )?(\w+(?:, \w+)*)")
 
 
 def path_of(name: str) -> str:
@@ -66,7 +66,8 @@ def definitions(name: str) -> dict[str, str | ast.stmt]:
         elif text.startswith(("import ", "from ")):
             imports.append(text)
         elif match := _DEFINES.match(text):
-            found[match[1]], decorators = decorators + text, ""
+            found |= dict.fromkeys(match[1].split(", "), decorators + text)
+            decorators = ""
     for node in ast.parse("\n".join(imports)).body:
         assert isinstance(node, ast.Import | ast.ImportFrom)
         for alias in node.names:

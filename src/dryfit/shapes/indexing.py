@@ -57,6 +57,11 @@ def _position(end: Size, length: Size) -> Size:
     raise Undecided
 
 
+def _is_product(end: Size | None) -> bool:
+    """Bounds say next to nothing about a product of symbols, and take long to say it."""
+    return isinstance(end, Sym) and any(len(monomial) > 1 for monomial in end.terms)
+
+
 def slice_length(length: Size, span: Span) -> Size:
     """How many of `length` positions a slice takes."""
     start, stop, step = span
@@ -69,7 +74,7 @@ def slice_length(length: Size, span: Span) -> Size:
     if concrete and isinstance(length, int) and below(step, 0):
         return len(range(length)[span.as_slice()])
     try:
-        if not below(0, step):
+        if not below(0, step) or any(map(_is_product, (start, stop))):
             raise Undecided
         first = 0 if start is None else _position(start, length)
         last = length if stop is None else _position(stop, length)
@@ -141,7 +146,9 @@ def index(shape: Shape, keys: Sequence[Index]) -> Shape:
 
 def require_position(shape: Shape, axis: int, position: Size) -> None:
     length = shape[axis]
-    if at_most(length, position) or below(position, -length):
+    # A position that counts trips over data of unknown length may never get that far.
+    fixed = isinstance(position, int) or isinstance(position - length, int)
+    if fixed and (at_most(length, position) or below(position, -length)):
         message = f"position {position} is outside axis {axis} of {show(shape)}"
         raise Mismatch("index", message, length, position, raises="IndexError")
 

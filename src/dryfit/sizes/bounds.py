@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from math import inf
 
-from dryfit.sizes.facts import remembered_interval, simplify
+from dryfit.sizes.facts import FACTS, remembered_interval, simplify
 from dryfit.sizes.polynomial import Atom, Minimum, Quotient, Size, Sym, Symbol, from_atom
 
 # How many atoms may be replaced by their definitions in one proof.
@@ -24,9 +24,12 @@ def upper(size: Size) -> float:
 def _lower(size: Size, depth: int) -> float:
     if isinstance(size, int):
         return int(size)
-    best = _interval(size)[0]
-    if depth and len(size.terms) - (() in size.terms) > 1:
-        best = max(best, _relaxed(size, depth - 1))
+    best: float | None = FACTS.derived.get((size, depth))
+    if best is None:
+        best = _interval(size)[0]
+        if depth and len(size.terms) - (() in size.terms) > 1:
+            best = max(best, _relaxed(size, depth - 1))
+        FACTS.derived[size, depth] = best
     return best
 
 
@@ -73,11 +76,20 @@ def _interval(size: Size) -> tuple[float, float]:
             corners = [_times(a, b) for b in _atom_interval(atom) for a in ends]
             ends = (min(corners), max(corners))
         low, high = low + ends[0], high + ends[1]
+    if len(size.terms) - (() in size.terms) == 1 and max(map(len, size.terms)) == 1:
+        return low, high  # the one atom's own interval has taken the facts in
     known = remembered_interval(size)
     return max(low, known[0]), min(high, known[1])
 
 
 def _atom_interval(atom: Atom) -> tuple[float, float]:
+    found: tuple[float, float] | None = FACTS.derived.get(atom)
+    if found is None:
+        found = FACTS.derived[atom] = _defined_interval(atom)
+    return found
+
+
+def _defined_interval(atom: Atom) -> tuple[float, float]:
     low, high = -inf, inf
     if isinstance(atom, Symbol):
         if atom.low is not None:
@@ -93,5 +105,5 @@ def _atom_interval(atom: Atom) -> tuple[float, float]:
             low, high = (end if abs(end) == inf else end // atom.right for end in top)
         elif top[0] >= 0 and bottom[0] >= 0:
             low, high = 0, top[1] if top[1] == inf else top[1] // max(bottom[0], 1)
-    known = remembered_interval(from_atom(atom))
+    known = FACTS.table.get(from_atom(atom), (-inf, inf))
     return max(low, known[0]), min(high, known[1])

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import chain, islice
 from math import inf
 
 from dryfit.sizes.bounds import lower, upper
 from dryfit.sizes.facts import FACTS, primitive, simplify
 from dryfit.sizes.origins import derived
 from dryfit.sizes.polynomial import (
+    MERGED,
     Minimum,
     Quotient,
     Size,
@@ -16,9 +18,13 @@ from dryfit.sizes.polynomial import (
     Symbol,
     compound,
     from_atom,
+    symbol,
     symbols,
     traced,
 )
+
+# Proofs about a minimum of more symbols than this cost much, and seldom succeed.
+_MOST_TANGLED = 12
 
 
 def equal(left: Size, right: Size) -> bool | None:
@@ -64,6 +70,9 @@ def minimum(left: Size, right: Size) -> Size:
         return left
     if at_most(right, left):
         return right
+    if next(islice(chain(symbols(left), symbols(right)), _MOST_TANGLED, None), None):
+        low = min(lower(left), lower(right))
+        return symbol("?", MERGED, None if low == -inf else int(low), left, derived(left, right))
     return traced(compound(Minimum, left, right), derived(left, right))
 
 
@@ -72,7 +81,7 @@ def maximum(left: Size, right: Size) -> Size:
         return left
     if at_most(left, right):
         return right
-    return left + right - minimum(left, right)
+    return -minimum(-left, -right)
 
 
 def ceil_divide(size: Size, divisor: Size) -> Size:
@@ -132,7 +141,7 @@ def assume_unequal(left: Size, right: Size) -> None:
 def solve(gap: Sym) -> tuple[Symbol, Size] | None:
     """The newest symbol of `gap == 0` and its value, where that is a whole polynomial."""
     found = list(symbols(gap))
-    newest = max(found, key=lambda symbol: symbol.serial)
+    newest = max(found, key=lambda each: each.serial)
     factor = gap.terms.get((newest,))
     if factor is None or found.count(newest) > 1:
         return None

@@ -17,10 +17,17 @@ class Facts:
 
     def __init__(self) -> None:
         self.table: dict[Any, Any] = {}
-        self.put: Callable[[Any, Any], None] = self.table.__setitem__
+        self._put: Callable[[Any, Any], None] = self.table.__setitem__
+        # Bounds that were worked out from the table. Whoever changes it must clear this.
+        self.derived: dict[Any, Any] = {}
+
+    def put(self, key: Any, fact: Any) -> None:
+        self._put(key, fact)
+        self.derived.clear()
 
     def attach(self, table: dict[Any, Any], put: Callable[[Any, Any], None]) -> None:
-        self.table, self.put = table, put
+        self.table, self._put = table, put
+        self.derived.clear()
 
     def clear(self) -> None:
         table: dict[Any, Any] = {}

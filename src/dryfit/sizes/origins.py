@@ -28,6 +28,7 @@ class Place:
 # Kinds of origin. The first group says how a value was written down.
 LITERAL = "literal"
 DEFAULT = "default"
+GUESSED = "guessed"  # nothing says what it is, so a fault that depends on it is only a warning
 ARITHMETIC = "arithmetic"
 OPERATION = "operation"
 NOTE = "note"  # `text` is a whole sentence, such as what a file's header holds

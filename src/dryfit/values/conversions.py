@@ -11,9 +11,8 @@ from dryfit.values.dtypes import dtype_named, is_integer, promote
 from dryfit.values.objects import Instance
 from dryfit.values.scalars import External, Unknown, Value
 from dryfit.values.tensors import MOST_VALUES, OpenAxes, OpenShape, Tensor, tensor_behind
+from dryfit.values.tensors import PLAIN as PLAIN
 
-# The kind of a tensor that stands for a Python number or list, whose dtype yields to a real tensor's.
-PLAIN = "plain"
 _DEEPEST = 12
 
 

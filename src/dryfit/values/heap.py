@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
 
+from dryfit.sizes import facts
+
 
 class _Missing:
     def __repr__(self) -> str:
@@ -50,6 +52,25 @@ def ageless_cells(role: str) -> Cells:
     cells = Cells(role)
     cells.born = 0
     return cells
+
+
+class FactCells(Cells):
+    """The facts about sizes. Any change, an undo too, outdates the bounds derived from them."""
+
+    __slots__ = ()
+
+    def __init__(self) -> None:
+        super().__init__(FACTS)
+        self.born = 0
+        facts.FACTS.attach(self, self.put)
+
+    def __setitem__(self, key: object, value: object) -> None:
+        facts.FACTS.derived.clear()
+        super().__setitem__(key, value)
+
+    def pop(self, *args: Any) -> Any:
+        facts.FACTS.derived.clear()
+        return super().pop(*args)
 
 
 class Mark(NamedTuple):

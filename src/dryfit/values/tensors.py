@@ -13,6 +13,9 @@ from dryfit.values.scalars import Unknown, Value
 
 # Integer tensors of up to this many elements are followed by value.
 MOST_VALUES = 16
+# The kind of a tensor that stands for a Python number or list, whose dtype yields to a real tensor's.
+PLAIN = "plain"
+_SCALAR_DTYPES = {"float": "float64", "bool": "bool", "str": "string", "bytes": "string"}
 
 
 class OpenAxes:
@@ -218,8 +221,8 @@ def tensor_behind(unknown: Unknown) -> Tensor:
     """An unknown value, used as a tensor."""
     tensor = unknown.memo.get(Tensor)
     if not isinstance(tensor, Tensor):
-        scalar = unknown.kind in ("float", "bool", "str", "bytes")
-        tensor = unknown.memo[Tensor] = Tensor(() if scalar else None)
+        scalar = _SCALAR_DTYPES.get(unknown.kind)
+        tensor = unknown.memo[Tensor] = Tensor((), scalar, kind=PLAIN) if scalar else Tensor(None)
         if unknown.formula is not None and not scalar:
             # Arithmetic with a plain number keeps the shape.
             _, left, right = unknown.formula

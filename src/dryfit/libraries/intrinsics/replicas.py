@@ -11,7 +11,7 @@ from dryfit.libraries.registry import function
 from dryfit.shapes.batches import replica_shares
 from dryfit.shapes.checks import Mismatch
 from dryfit.sizes import Origin, origin_of, traced
-from dryfit.sizes.origins import DEFAULT, UNEVEN_SHARE
+from dryfit.sizes.origins import GUESSED, UNEVEN_SHARE
 from dryfit.values import ListValue, Tensor, Unknown, Value
 from dryfit.values.containers import read
 from dryfit.values.structures import map_leaves, tensors_in
@@ -39,7 +39,7 @@ def shares_of(cx: Machine, batch: Value, replicas: int) -> Value:
 @function("dryfit.intrinsics.assumed")
 def assumed(cx: Machine, value: int, text: str) -> int:
     """A number that findings which depend on it list as an assumption."""
-    result = traced(value, Origin(DEFAULT, cx.here, (), text, value))
+    result = traced(value, Origin(GUESSED, cx.here, (), text, value))
     assert isinstance(result, int)
     return result
 
@@ -90,7 +90,7 @@ def _history(start: Origin, stop: tuple[str, ...]) -> Iterator[Origin]:
 
 
 def _counted_rows(origin: Origin) -> Origin | None:
-    """The uneven share whose rows a number counts, unless the replicas have added up their counts."""
+    """The uneven share whose rows a number counts, unless the replicas added up their counts."""
     for step in _history(origin, (*_MEASURES, "all_reduce", "reduce_sum", *_MEANS)):
         if _operation(step) in _MEASURES and step.parents and (share := _share(step.parents[0])):
             return share
@@ -122,7 +122,7 @@ def check_replica_mean(cx: Machine, loss: Value) -> None:
         if share := _averaged_rows(origin):
             _warn(cx, origin, share)
         elif not _share(origin) and not _is_reweighted(origin):
-            # A mean that is spread over the rows again, as in normalising, is no weight of the loss.
+            # A mean that is spread over the rows again, as in normalising, weighs nothing.
             fresh = [parent for parent in origin.parents if id(parent) not in seen]
             seen.update(map(id, fresh))
             pending += fresh
@@ -134,7 +134,7 @@ def _warn(cx: Machine, mean: Origin, share: Origin) -> None:
         f"each replica averages its own rows, so rows do not weigh alike: {share.text}",
         traced(0, share),
         notes=["on a replica with no rows the mean is NaN"],
-        advice="sum the losses and divide by the rows of all replicas, or drop the incomplete batch",
+        advice="sum the losses and divide by the rows of all replicas, or drop the short batch",
     )
     here, cx.here = cx.here, mean.place or cx.here
     cx.surfaces.append((here, "when the loss is differentiated here"))
