@@ -6,7 +6,8 @@ import operator
 from collections.abc import Callable, Sequence
 
 from dryfit.shapes.broadcasting import broadcast, warn_of_table
-from dryfit.sizes import Size, differ, maximum, minimum
+from dryfit.shapes.checks import Shape
+from dryfit.sizes import Size, below, differ, maximum, minimum
 from dryfit.values import Tensor
 from dryfit.values.conditions import compare_sizes
 from dryfit.values.conversions import PLAIN
@@ -63,6 +64,14 @@ def _is_meant_as_table(sign: str, left: Tensor, right: Tensor) -> bool:
     return flattens and column.origin in flat.origin.parents
 
 
+def _largest(sign: str, top: Size, shape: Shape | None, number: Size) -> Size | None:
+    """The largest element after arithmetic with one number, where that is certain."""
+    if sign in ("+", "-") or (sign == "//" and below(0, number)):
+        return _ON_SIZES[sign](top, number)
+    counts_up = shape == (top + 1,)
+    return minimum(top, number - 1) if sign == "%" and counts_up and below(0, number) else None
+
+
 def combine(sign: str, left: Tensor, right: Tensor, warn: bool = True) -> Tensor:
     """A binary operator, "max" or "min"; any other `sign` just broadcasts.
 
@@ -74,13 +83,8 @@ def combine(sign: str, left: Tensor, right: Tensor, warn: bool = True) -> Tensor
     result = broadcast_all((left, right), dtype)
     if warn and left.shape and right.shape and not _is_meant_as_table(sign, left, right):
         warn_of_table(left.shape, right.shape)
-    if (
-        sign in ("+", "-")
-        and left.top is not None
-        and right.shape == ()
-        and right.values is not None
-    ):
-        result.top = _ON_SIZES[sign](left.top, right.values[0])
+    if left.top is not None and right.shape == () and right.values is not None:
+        result.top = _largest(sign, left.top, left.shape, right.values[0])
     if left.values is None or right.values is None or result.shape is None:
         return result
     count = max(len(left.values), len(right.values)) if left.values and right.values else 0

@@ -10,8 +10,6 @@ INERT = (
     "np.seterr",
     "np.errstate",
     "np.testing",
-    "np.finfo",
-    "np.iinfo",
     "np.random.get_state",
     "np.random.set_state",
 )

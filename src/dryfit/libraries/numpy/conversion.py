@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ast
+
 from dryfit.interpreter import Machine
 from dryfit.libraries.numpy.arguments import element_type
 from dryfit.libraries.python.numbers import rounded, to_float
@@ -58,6 +60,14 @@ def _of_objects(cx: Machine, rows: Value, dtype: Value, ragged: Ragged) -> Tenso
     return Tensor(None, "object", axes=OpenAxes({0: length}))
 
 
+def _is_unfilled(cx: Machine, rows: Value) -> bool:
+    """Whether a list is empty, though not written so: code that was left out must fill it."""
+    if not isinstance(rows, ListValue) or rows.kind != "list" or rows.length != 0:
+        return False
+    call = cx.here.node
+    return not (isinstance(call, ast.Call) and call.args and isinstance(call.args[0], ast.List))
+
+
 @op(
     "np.{array,asarray,asanyarray,ascontiguousarray,asfortranarray,asarray_chkfinite}",
     renamed={"a": "object"},
@@ -71,6 +81,8 @@ def array(
     subok: Value = None,
     ndmin: int = 0,
 ) -> Tensor:
+    if _is_unfilled(cx, object):
+        raise Undecided
     try:
         source = as_tensor(object)
     except Ragged as ragged:
@@ -133,6 +145,15 @@ def dtype_value(name: str | None) -> Value:
 def to_dtype(dtype: Value, align: Value = None) -> Value:
     """A record's fields are passed on, so that they are seen where they are used."""
     return dtype if isinstance(dtype, ListValue) else dtype_value(as_dtype(dtype))
+
+
+@function("np.{finfo,iinfo}")
+def limits(dtype: Value) -> Value:
+    """Its attributes are numbers, so arithmetic with them keeps a shape."""
+    result = Unknown("limits")
+    for name in ("eps", "epsneg", "max", "min", "tiny", "resolution"):
+        result.part(name, name, kind="float")
+    return result
 
 
 def _python_element(dtype: str | None) -> Value:

@@ -73,7 +73,8 @@ def _range_type(numbers: tuple[Value, ...]) -> str | None:
 @op("np.arange")
 def arange(start: Value = 0, stop: Value = None, step: Value = None, dtype: Value = None) -> Tensor:
     if stop is None:
-        start, stop = 0, start
+        counts = type(start) is Unknown and not start.kind and not start.data and step is None
+        start, stop = 0, as_size(start) if counts else start
     step = 1 if step is None else step
     result_type = element_type(dtype, _range_type((start, stop, step)))
     first, last, stride = _whole(start), _whole(stop), _whole(step)

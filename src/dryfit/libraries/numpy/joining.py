@@ -21,7 +21,7 @@ from dryfit.values import ListValue, Run, Runs, Tensor, Unknown, Value
 from dryfit.values.containers import expand
 from dryfit.values.conversions import as_items, as_runs, as_size, as_tensor, is_sequence
 from dryfit.values.dtypes import is_integer
-from dryfit.values.tensors import MOST_VALUES
+from dryfit.values.tensors import MOST_VALUES, OpenAxes
 
 # Arrays to join, each with the number of times that its like occurs in a row.
 Parts = list[tuple[Size, Tensor]]
@@ -101,6 +101,8 @@ def append(arr: Tensor, values: Tensor, axis: int | None = None) -> Tensor:
 def stack(arrays: Value, axis: int = 0, *, dtype: Value = None) -> Tensor:
     parts = _parts(arrays)
     count = settled(sum(count for count, _ in parts))
+    if axis in (0, -1) and all(array.shape is None for _, array in parts):
+        return Tensor(None, axes=OpenAxes({axis: count}))
     result = _result(joining.stack([array.shape for _, array in parts], count, axis), parts)
     result.dtype = element_type(dtype, result.dtype)
     return result

@@ -39,6 +39,8 @@ from dryfit.values.joins import join_all
 _BOTH = "np.random.{,Generator.}"
 # The chance, at most, that the largest of some random labels is below what is claimed for it.
 _RISK = 0.02
+# So few integers are followed one by one, as they are often the corner of a crop.
+_MOST_COORDINATES = 4
 # The parameters of each distribution, before `size`.
 _CONTINUOUS = {
     "{normal,laplace,logistic,gumbel}": ("loc", "scale"),
@@ -151,6 +153,9 @@ def integers(
         return symbol("random", DATA, first, last, origin_of(last))
     if first is not None and last is not None:
         result.top = largest_draw(first, last, result.shape)
+        count = result.shape[0] if result.shape and len(result.shape) == 1 else None
+        if isinstance(count, int) and count <= _MOST_COORDINATES:
+            result.values = tuple([symbol("random", DATA, first, last) for _ in range(count)])
     return result
 
 

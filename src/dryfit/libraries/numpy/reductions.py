@@ -26,6 +26,7 @@ from dryfit.shapes.checks import (
 )
 from dryfit.sizes import Size, differ, maximum, minimum, product, same
 from dryfit.values import Tensor, Value
+from dryfit.values.conversions import PLAIN
 from dryfit.values.dtypes import is_integer
 
 
@@ -67,7 +68,8 @@ alias("np.product", "np.prod")
 
 
 def _require_some(array: Tensor, axes: Axes | None) -> None:
-    shape = array.shape or ()
+    # An empty list is more often one that is filled by code that was not followed.
+    shape = () if array.kind == PLAIN else array.shape or ()
     for size in shape if axes is None or not shape else [shape[axis] for axis in axes]:
         if same(size, 0):
             raise Mismatch("invalid-size", f"{show(shape)} has no values to choose from", size)

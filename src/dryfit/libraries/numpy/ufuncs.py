@@ -36,7 +36,7 @@ _ROUNDINGS: dict[str, Callable[[float], int]] = {
 
 @op(
     "np.{sin,cos,tan,sinh,cosh,tanh,arcsin,arccos,arctan,arcsinh,arccosh,arctanh,sinc,exp2,expm1}",
-    "np.{log1p,cbrt,fabs,deg2rad,rad2deg,radians,degrees,i0}",
+    "np.{log1p,cbrt,fabs,deg2rad,rad2deg,radians,degrees,i0,spacing}",
 )
 def smooth(x: Tensor, out: Value = None, *, dtype: Value = None, where: Value = None) -> Tensor:
     return x.like(element_type(dtype, floating(x.dtype)))
@@ -164,6 +164,11 @@ def is_close(a: Tensor, b: Tensor, *tolerances: Value, **options: Value) -> Tens
 @op("np.allclose")
 def all_close(a: Tensor, b: Tensor, *tolerances: Value, **options: Value) -> Value:
     is_close(a, b)
+    return Unknown(kind="bool", data=True)
+
+
+@op("np.array_equal")
+def all_equal(a1: Value, a2: Value, equal_nan: Value = False) -> Value:
     return Unknown(kind="bool", data=True)
 
 
