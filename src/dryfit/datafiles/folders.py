@@ -8,7 +8,7 @@ _MOST_FILES = 500_000
 
 
 def count_by_class(folder: str, endings: tuple[str, ...]) -> dict[str, int] | None:
-    """Each subfolder's number of files with these endings. `None` if there are none, or too many."""
+    """Each subfolder's number of files with these endings; `None` for none, or too many."""
     try:
         names = sorted(entry.name for entry in os.scandir(folder) if entry.is_dir())
     except OSError:

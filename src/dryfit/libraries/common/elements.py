@@ -1,4 +1,4 @@
-"""The nests of tensors that datasets hold: slicing them into rows, and stacking rows into batches."""
+"""The nests of tensors that datasets hold: slicing them into rows, and batching those."""
 
 from __future__ import annotations
 
@@ -28,8 +28,8 @@ def as_element(value: Value) -> Value:
     if isinstance(value, DictValue):
         entries = [(key, as_element(item)) for key, item in value.entries()]
         return DictValue(entries, "dict", value.open)
-    if value is None or (isinstance(value, Unknown) and not value.kind):
-        return value
+    if value is None or isinstance(value, Unknown):
+        return Unknown() if isinstance(value, Unknown) and value.kind else value
     try:
         found = as_tensor(value)
     except Ragged as ragged:
@@ -129,7 +129,7 @@ def _clash(elements: Sequence[Value]) -> Mismatch | None:
             if pairs or len(a.shape) != len(b.shape):
                 return Mismatch(
                     "ragged-batch",
-                    f"elements of the shapes {show(a.shape)} and {show(b.shape)} cannot share a batch",
+                    f"elements of shapes {show(a.shape)} and {show(b.shape)} cannot share a batch",
                     *(pairs[0] if pairs else (a, b)),
                     advice="use padded_batch, or bring the elements to one size before batching",
                 )

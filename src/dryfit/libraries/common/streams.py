@@ -14,6 +14,7 @@ from dryfit.interpreter.signals import Endless
 from dryfit.sizes import (
     LENGTH,
     TRIP,
+    Place,
     Size,
     Sym,
     at_most,
@@ -29,6 +30,7 @@ from dryfit.sizes.polynomial import symbols
 from dryfit.values import ListValue, Run, Runs, Tensor, Unknown, Value
 from dryfit.values.joins import join
 from dryfit.values.structures import leaves
+from dryfit.values.tensors import tensor_behind
 
 _WRITTEN_OUT_PASSES = 3
 # More steps than any loop takes from a dataset that never ends.
@@ -36,7 +38,7 @@ _FOREVER = 10**12
 
 
 class Stretch(NamedTuple):
-    """`times` consecutive elements like this one. Making it met `faults`, which count once it is read."""
+    """So many alike elements in a row. Making them met `faults`, which count once one is read."""
 
     element: Value
     times: Size
@@ -80,8 +82,10 @@ def alike(left: Value, right: Value) -> bool:
 
 
 def _same_leaf(left: Value, right: Value) -> bool:
+    if type(left) is Unknown and type(right) is Unknown:
+        left, right = tensor_behind(left), tensor_behind(right)
     if not isinstance(left, Tensor) or not isinstance(right, Tensor):
-        return left is right or (type(left) is Unknown and type(right) is Unknown)
+        return left is right
     if left.shape is None or right.shape is None:
         return left.shape is right.shape and left.axes.sizes == right.axes.sizes
     return len(left.shape) == len(right.shape) and all(map(same, left.shape, right.shape))
@@ -121,13 +125,14 @@ def postponing(cx: Machine, action: Callable[[], Value]) -> tuple[Value, tuple[F
     return value, faults
 
 
-def read_element(cx: Machine, part: Stretch) -> Value:
+def read_element(cx: Machine, part: Stretch, place: Place | None = None) -> Value:
     """The element, as the program reaches it."""
+    place = place or cx.here
     for postponed in part.faults if cx.doubt() != MUTED else ():
         fault = copy(postponed)
         fault.warning = fault.warning or cx.doubt() == POSSIBLE
-        if cx.here.node is not fault.place.node:
-            fault.surfaces = [(cx.here, "when the dataset is read here")]
+        if place.node is not fault.place.node:
+            fault.surfaces = [(place, "when the dataset is read here")]
         cx.faults.append(fault)
     return part.element
 
@@ -145,7 +150,7 @@ def repeated(stream: Stream, passes: Size) -> Stream:
 
 
 def taken(stream: Stream, count: Size) -> Stream:
-    """The first elements. Data of unknown length is taken to have as many as a constant asks for."""
+    """The first elements. Data of unknown length is taken to have as many as a constant asks."""
     result: list[Stretch] = []
     total = stream.total
     if stream.endless and isinstance(count, int) and isinstance(total, int):
@@ -210,7 +215,7 @@ def zipped(streams: Sequence[Stream], build: Callable[[list[Value]], Value]) -> 
 
 
 def reachable(stream: Stream, position: Size) -> list[Stretch]:
-    """The stretches that a reader certainly meets at a position, which may stand for a loop's trips."""
+    """The stretches that a reader meets at a position, which may stand for a loop's trips."""
     parts, total = stream.stretches, stream.total
     if isinstance(position, int) and isinstance(total, int) and stream.endless:
         position %= total
@@ -236,19 +241,19 @@ def is_exhausted(stream: Stream, position: Size) -> bool:
     return not stream.endless and bool(at_most(stream.total, position))
 
 
-def _reading(cx: Machine, part: Stretch, _: Size) -> Value:
-    return read_element(cx, part)
+def _reading(cx: Machine, part: Stretch, place: Place, _: Size) -> Value:
+    return read_element(cx, part, place)
 
 
 def as_runs(cx: Machine, stream: Stream) -> Runs:
-    """What a `for` loop goes through. An endless stream is one pass, then its first elements for ever."""
+    """What `for` goes through. An endless stream is one pass, then its first element for ever."""
     parts = stream.stretches
     if stream.endless:
         rest = parts[0]._replace(times=some(_FOREVER))
         parts = [*parts, rest] if len(parts) > 1 else [rest]
     return Runs(
         [
-            Run(part.times, at=partial(_reading, cx, part))
+            Run(part.times, at=partial(_reading, cx, part, cx.here))
             if part.faults
             else Run(part.times, part.element)
             for part in parts

@@ -36,15 +36,13 @@ def to_categorical(
     if shape is None:
         result = ending_in(classes)
         result.axes.sizes[0] = x.axes.axis(0)
-    elif on_backend:
-        return Tensor((*shape, classes))
     elif len(shape) != 1 and cx.profile.has("to-categorical-flattens"):
         result = Tensor((product(shape), classes))
     elif len(shape) > 1 and not differ(shape[-1], 1):
         result = Tensor((*shape[:-1], classes)) if same(shape[-1], 1) else ending_in(classes)
     else:
         result = Tensor((*shape, classes))
-    result.kind = "np.ndarray"
+    result.kind = x.kind if on_backend else "np.ndarray"
     return result
 
 

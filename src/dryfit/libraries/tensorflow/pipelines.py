@@ -110,7 +110,7 @@ def stream_classes(cx: Machine, stream: Value, limit: Value = None) -> Value:
 
 @function("tf.internal.elements_at")
 def elements_at(cx: Machine, stream: Value, position: Value, name: str) -> Value:
-    """The elements that a reader meets here. At the end it raises `name`, if the program expects that."""
+    """What a reader meets here. At the end it raises `name`, if the program expects that."""
     found = as_stream(stream)
     parts = found.stretches
     if position is not None:
@@ -185,7 +185,7 @@ def first_element(stream: Value) -> Value:
 
 @function("tf.internal.filter_stream")
 def filter_stream(cx: Machine, stream: Value, predicate: Value) -> Stream:
-    """A test of shapes is decided. Where only values tell, just the usual elements are sure to stay."""
+    """A test of shapes is decided. After a test of values, the length is unknown."""
     found = as_stream(stream)
     result: list[Stretch] = []
     for part in found.stretches:
@@ -194,7 +194,8 @@ def filter_stream(cx: Machine, stream: Value, predicate: Value) -> Stream:
             result.append(part)
         elif keep is not False:
             common = join_all([other.element for other in found.stretches])
-            return found.holding([Stretch(common, some())])
+            # The largest label may be among what is left out.
+            return found.holding([Stretch(map_tensors(Tensor.like, common), some())])
     return found.holding(result)
 
 
@@ -307,7 +308,7 @@ def all_reduce(value: Tensor) -> Tensor:
 
 
 def _guided(guide: Value, value: Value) -> list[Value]:
-    """The parts of a value that stand where the guide has its leaves; unknown where they do not fit."""
+    """The parts of a value where the guide has its leaves; unknown where they do not fit."""
     if isinstance(guide, tuple):
         items = value.items if isinstance(value, ListValue) else value
         if isinstance(items, tuple) and len(items) == len(guide):
@@ -404,7 +405,7 @@ def generated_stream(cx: Machine, iterable: Value, static: Value) -> Stream:
 
 @function("tf.internal.padded")
 def padded(element: Value, target: Value) -> Value:
-    """A tensor padded to the sizes that are given, and to its batch's longest where they are not."""
+    """A tensor padded to the sizes that are given. The others are left as they are."""
     if not isinstance(element, Tensor) or isinstance(target, Unknown):
         return Unknown()
     pattern = (None,) * len(element.dims) if target is None else as_pattern(target)

@@ -3,15 +3,18 @@
 import tensorflow as tf
 from dryfit.intrinsics import (
     as_size,
+    at,
     either,
     export,
     flatten,
     is_constant,
+    is_symbolic,
     is_tensor,
     is_unknown,
     map_nest,
     new_size,
     quietly,
+    real,
     shape_of,
     tensor,
     unknown,
@@ -21,6 +24,7 @@ from tf.internal import (
     as_element,
     as_result,
     batch_stream,
+    builds_graph,
     call_on,
     chain_streams,
     declared,
@@ -64,9 +68,39 @@ def as_dataset(value):
     return dataset_of(unknown()) if is_unknown(value) or not isinstance(value, Dataset) else value
 
 
+def _real(leaf):
+    if not is_unknown(leaf) and isinstance(leaf, Dataset):
+        return leaf if leaf._remake is None else leaf._remake()
+    return real(leaf)
+
+
+def _needs_feed(leaf):
+    if not is_unknown(leaf) and isinstance(leaf, Dataset):
+        return leaf._remake is not None
+    return is_symbolic(leaf)
+
+
+def step(method):
+    """A step of a pipeline. One that depends on placeholders is taken again when they are fed."""
+
+    def take(*args, **kwargs):
+        result = method(*args, **kwargs)
+        if builds_graph() and True in [_needs_feed(leaf) for leaf in flatten((args, kwargs))]:
+
+            def again():
+                return method(*map_nest(_real, args), **map_nest(_real, kwargs))
+
+            result._remake = lambda: at(result, "when the iterator is initialised here", again)
+        return result
+
+    return take
+
+
 @export("tf.data.Dataset", "tf.contrib.data.Dataset")
 class Dataset:
     """`_counted` says whether TensorFlow itself knows the length."""
+
+    _remake = None
 
     def __init__(self, stream, static, counted=True):
         self._stream = stream
@@ -101,16 +135,19 @@ class Dataset:
         return True
 
     @staticmethod
+    @step
     def from_tensor_slices(tensors, name=None):
         element = as_element(tensors)
         count = row_count(element)
         return dataset_of(row_of(element), count)
 
     @staticmethod
+    @step
     def from_tensors(tensors, name=None):
         return dataset_of(as_element(tensors), 1)
 
     @staticmethod
+    @step
     def range(*args, output_type="int64", name=None):
         return dataset_of(tensor((), output_type), len(range(*[as_size(arg) for arg in args])))
 
@@ -127,13 +164,14 @@ class Dataset:
         return dataset_of(tensor((), "string"))
 
     @staticmethod
+    @step
     def zip(*args, datasets=None, name=None):
         nest = datasets if not args else args[0] if len(args) == 1 else args
         if is_unknown(nest):
             return as_dataset(nest)
         nest = map_nest(as_dataset, tuple(nest) if isinstance(nest, list) else nest)
         stream = zip_streams(map_nest(lambda part: part._stream, nest))
-        counted = all([part._counted for part in flatten(nest)])
+        counted = False not in [part._counted for part in flatten(nest)]
         return Dataset(stream, map_nest(lambda part: part._static, nest), counted)
 
     @staticmethod
@@ -156,10 +194,11 @@ class Dataset:
     def sample_from_datasets(datasets, weights=None, seed=None, **options):
         parts = [as_dataset(part) for part in datasets]
         element = either(*[first_element(recount_stream(part._stream, 1)) for part in parts])
-        endless = any([part._endless for part in parts])
+        endless = True in [part._endless for part in parts]
         static = either(*[part._static for part in parts])
         return Dataset(stream_of([(element, None)], endless), static, False)
 
+    @step
     def map(self, map_func, num_parallel_calls=None, deterministic=None, **options):
         def change(element):
             return as_result(call_on(map_func, element))
@@ -168,14 +207,17 @@ class Dataset:
         static = first_element(stream) if is_static(self._static) else quietly(change, self._static)
         return Dataset(stream, static, self._counted)
 
+    @step
     def filter(self, predicate, name=None):
         return self._with(filter_stream(self._stream, predicate), False)
 
+    @step
     def batch(self, batch_size, drop_remainder=False, *others, **options):
         stream = batch_stream(self._stream, batch_size, drop_remainder)
         size = batch_size if drop_remainder is True else None
         return Dataset(stream, stacked(self._static, size), self._counted)
 
+    @step
     def padded_batch(
         self, batch_size, padded_shapes=None, padding_values=None, drop_remainder=False, name=None
     ):
@@ -198,6 +240,7 @@ class Dataset:
             element = static = map_nest(lambda leaf: unknown(), element)
         return Dataset(stream_of([(element, None)], self._endless), static, False)
 
+    @step
     def unbatch(self, name=None):
         stream = map_stream(self._stream, lambda e: stream_of([(row_of(e), row_count(e))]))
         return Dataset(flatten_stream(stream), row_of(self._static), False)
@@ -207,6 +250,7 @@ class Dataset:
             return unknown()
         return self.unbatch().batch(batch_size, drop_remainder)
 
+    @step
     def window(self, size, shift=None, stride=1, drop_remainder=False, name=None):
         size = as_size(size)
         shift = size if shift is None else as_size(shift)
@@ -244,30 +288,38 @@ class Dataset:
         static = as_dataset(quietly(inner, self._static))._static
         return Dataset(flatten_stream(stream, ordered), static, False)
 
+    @step
     def flat_map(self, map_func, name=None):
         return self._flat_map(map_func, True)
 
+    @step
     def interleave(self, map_func, *others, **options):
         return self._flat_map(map_func, False)
 
+    @step
     def shuffle(self, buffer_size=None, *others, **options):
         return self._with(shuffle_stream(self._stream))
 
+    @step
     def repeat(self, count=None, name=None):
         # An unknown count is as likely to be None.
         return self._with(repeat_stream(self._stream, None if is_unknown(count) else count))
 
+    @step
     def take(self, count, name=None):
         return self._with(take_stream(self._stream, count))
 
+    @step
     def skip(self, count, name=None):
         return self._with(skip_stream(self._stream, count))
 
+    @step
     def shard(self, num_shards, index, name=None):
         total = element_count(self._stream)
         count = None if total is None else (total - index + num_shards - 1) // num_shards
         return self._with(recount_stream(self._stream, count))
 
+    @step
     def concatenate(self, dataset, name=None):
         other = as_dataset(dataset)
         stream = chain_streams(self._stream, other._stream)
@@ -275,6 +327,7 @@ class Dataset:
             stream, either(self._static, other._static), self._counted and other._counted
         )
 
+    @step
     def enumerate(self, start=0, name=None):
         return self._changed(lambda element: (tensor((), "int64"), element))
 

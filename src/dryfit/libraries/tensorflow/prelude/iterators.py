@@ -8,6 +8,7 @@ from dryfit.intrinsics import (
     is_tensor,
     is_unknown,
     map_nest,
+    quietly,
     record,
     tensor,
     unknown,
@@ -56,7 +57,7 @@ class Iterator:
         return self._dataset._batches(limit)
 
     def _take(self, at_end):
-        """In the middle of a summarised loop, the rarest element stands for all: the first was seen."""
+        """Amid a summarised loop the last element stands for all, since the first was seen."""
         element = elements_at(self._dataset._stream, self._position, at_end)[-1]
         self._position += 1
         return element
@@ -76,11 +77,11 @@ class Iterator:
 
 @export("tf1.data.Iterator", "tf.contrib.data.Iterator")
 class GraphIterator:
-    """Calling it gives the element of the run in progress, so that it is its outputs' graph node."""
+    """It is the callee of its outputs' graph node: a call gives the running step's element."""
 
     def __init__(self, static, dataset=None):
         self._static = static
-        self._dataset = dataset
+        self._dataset = self._declared = dataset
         self._position = 0
         self._chosen = None
         STATE["graph_iterators"] = True
@@ -112,13 +113,15 @@ class GraphIterator:
 
     def _start(self, dataset):
         self._dataset, self._position = dataset, 0
+        if not is_unknown(dataset) and dataset._remake is not None:
+            self._dataset = quietly(dataset._remake)
 
     def make_initializer(self, dataset, name=None):
         return record(tensor(()), self._start, dataset)
 
     @property
     def initializer(self):
-        return self.make_initializer(self._dataset)
+        return self.make_initializer(self._declared)
 
     def string_handle(self, name=None):
         return tensor((), "string")
@@ -133,7 +136,7 @@ class GraphIterator:
 
 
 def each_batch(fetches, feeds, run, steps=1):
-    """Call `run` for each kind of batch that it can meet in this step, or with `None` in any step."""
+    """Call `run` for each kind of batch that this step can meet; with `None`, that any can."""
     readers = readers_behind(fetches, feeds) if STATE["graph_iterators"] is True else []
     if is_unknown(readers) or not readers:
         return run()

@@ -40,7 +40,7 @@ def _is_spread(value):
 
 
 def _select(nest, index):
-    if not any([_is_spread(leaf) for leaf in flatten(nest)]):
+    if not any(_is_spread(leaf) for leaf in flatten(nest)):
         return nest
     return map_nest(lambda leaf: leaf.values[index] if _is_spread(leaf) else leaf, nest)
 
@@ -50,9 +50,9 @@ def _regroup(nests):
     columns = [flatten(nest) for nest in nests]
     if len(nests) == 1:
         return nests[0]
-    if any([is_unknown(nest) for nest in nests]) and not all([is_unknown(nest) for nest in nests]):
+    if any(is_unknown(nest) for nest in nests) and not all(is_unknown(nest) for nest in nests):
         return unknown()
-    if any([len(column) != len(columns[0]) for column in columns]):
+    if any(len(column) != len(columns[0]) for column in columns):
         return unknown()
     rows = iter(list(zip(*columns, strict=True)))
 
@@ -192,7 +192,7 @@ class Strategy:
     def experimental_local_results(self, value):
         if is_unknown(value):
             return unknown()
-        if not any([_is_spread(leaf) for leaf in flatten(value)]):
+        if not any(_is_spread(leaf) for leaf in flatten(value)):
             return (value,)
         if not _is_spread(value):
             return unknown()
