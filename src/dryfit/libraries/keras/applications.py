@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dryfit.graphs.nodes import ancestors
 from dryfit.interpreter import Machine
-from dryfit.libraries.keras.layer_settings import Settings, image_format
+from dryfit.libraries.keras.configuration import image_data_format
+from dryfit.libraries.keras.layer_settings import Settings
 from dryfit.libraries.keras.layer_windows import read_image
 from dryfit.libraries.registry import function, op
 from dryfit.shapes import windows
@@ -28,7 +29,7 @@ def application_input(
     pretrained: bool,
 ) -> Value:
     """The shape of one image. `default` is the size that the classifier needs, if it needs one."""
-    first = read_as.as_str(image_format(cx))
+    first = read_as.as_str(image_data_format(cx))
     side = default if top else None
     usual = (_COLOURS, side, side) if first == "channels_first" else (side, side, _COLOURS)
     if given is None:

@@ -59,7 +59,7 @@ def dense(cx: Machine, layer: Instance, x: Tensor, units: Size) -> Tensor:
 
 
 def _refuse_open_width(settings: Settings, x: Tensor, width: Size) -> None:
-    """Only a flattened size is certainly open: elsewhere the framework may infer more than dryfit."""
+    """Only a flattened size is certainly open: elsewhere the framework may infer more."""
     for step in x.origin.lineage() if x.origin else ():
         if step.text == _FLATTEN and isinstance(step.value, tuple) and step.value[-1] == width:
             if settings["_open_width"] is True:

@@ -10,19 +10,19 @@ from collections.abc import Sequence
 from functools import cache
 
 from dryfit.interpreter import Machine
+from dryfit.libraries.keras.configuration import image_data_format
 from dryfit.libraries.keras.layer_activations import activation_function
 from dryfit.libraries.registry import function
 from dryfit.shapes.checks import Mismatch, Shape, Undecided, require_equal, show, unknown_size
 from dryfit.sizes import Size, Sym
 from dryfit.values import DictValue, Instance, ListValue, OpenShape, Tensor, Unknown, Value
 from dryfit.values import conversions as read_as
-from dryfit.values.containers import read
 
 _KERAS_1_NAMES = {
-    "output_dim": "units", "nb_filter": "filters", "filter_length": "kernel_size", "bias": "use_bias",
+    "output_dim": "units", "nb_filter": "filters", "filter_length": "kernel_size",
     "subsample": "strides", "subsample_length": "strides", "stride": "strides", "length": "size",
     "border_mode": "padding", "dim_ordering": "data_format", "pool_length": "pool_size",
-    "atrous_rate": "dilation_rate", "p": "rate", "sigma": "stddev",
+    "atrous_rate": "dilation_rate", "p": "rate", "sigma": "stddev", "bias": "use_bias",
 }  # fmt: skip
 _KERAS_1_KERNEL = ("nb_row", "nb_col", "kernel_dim1", "kernel_dim2", "kernel_dim3")
 # These names are properties of every layer.
@@ -78,7 +78,7 @@ class Settings:
         return read_as.as_bool(self[name])
 
     def shape_of(self, x: Tensor, layout: Sequence[str], longer: bool = False) -> Shape:
-        """The input's shape, which must have the axes that `layout` names, or with `longer` more."""
+        """The input's shape. It must have the axes of `layout`, or with `longer` more."""
         shape = x.with_rank(len(layout))
         if len(shape) == len(layout) or (longer and len(shape) > len(layout)):
             return shape
@@ -123,7 +123,7 @@ def _parameters(signature: str) -> tuple[list[str], dict[str, Value]]:
 
 
 def _join_kernel_sizes(layer: Settings, args: list[Value], keywords: dict[str, Value]) -> None:
-    """Keras 1 takes one argument for each axis of a kernel, where later releases take the strides."""
+    """Keras 1 takes an argument for each axis of a kernel, where later releases take strides."""
     count = layer.axes
     named = [keywords.pop(name) for name in _KERAS_1_KERNEL if name in keywords]
     sizes = [*args[1 : 1 + count - len(named)], *named]
@@ -135,10 +135,8 @@ def _join_kernel_sizes(layer: Settings, args: list[Value], keywords: dict[str, V
         keywords["kernel_size"] = tuple(sizes)
         if len(args) == 2 and "output_shape" in _parameters(read_as.as_str(layer["_signature"]))[1]:
             keywords["output_shape"] = args.pop()
-
-
-def image_format(cx: Machine) -> Value:
-    return read(cx.state("keras").get("image_data_format", "channels_last"))
+        if len(args) > 1:
+            raise Undecided
 
 
 def _data_format(layer: Settings, given: Value) -> Value:
@@ -147,7 +145,7 @@ def _data_format(layer: Settings, given: Value) -> Value:
     if given is not None:
         return given
     cx = layer.cx
-    default = image_format(cx)
+    default = image_data_format(cx)
     if default != "channels_last" and layer["_axes"] == 1:
         return default if cx.profile.has("keras-sequences-follow-image-format") else "channels_last"
     return default

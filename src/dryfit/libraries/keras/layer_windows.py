@@ -62,7 +62,7 @@ def _per_axis(count: int, length: Callable[[int], Size]) -> Shape:
 
 
 def _refuses_empty(settings: Settings, image: Image, window: str) -> bool:
-    """Whether a result with no positions is an error. Kernels that run on real sizes let it through."""
+    """Whether a result with no positions is an error. A kernel that runs lets it through."""
     profile = settings.cx.profile
     if any(DYNAMIC in kinds(size) for size in image.batch):
         return True

@@ -78,8 +78,8 @@ class SeparableConv(BuiltIn):
 
 class DepthwiseConv(BuiltIn):
     _signature = (
-        "kernel_size, strides=1, padding='valid', depth_multiplier=1, data_format=None, *, dilation_rate=1, "
-        + _OUTPUT
+        "kernel_size, strides=1, padding='valid', depth_multiplier=1, data_format=None, "
+        "*, dilation_rate=1, " + _OUTPUT
     )
 
     def build(self, input_shape):

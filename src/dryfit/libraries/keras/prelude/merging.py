@@ -104,7 +104,7 @@ def dot(inputs, axes=-1, normalize=False, **kwargs):
 
 @export("keras.layers.Merge", "keras.engine.Merge")
 class Merge(BuiltIn):
-    """Keras 1's only merging layer. Given models, it takes their inputs and merges their outputs."""
+    """Keras 1's only merging layer. Given models, it runs them and merges their outputs."""
 
     _signature = "layers=None, mode='sum', concat_axis=-1, dot_axes=-1, *, arguments=None"
     _any_keyword = True

@@ -24,6 +24,7 @@ class BatchNormalization(Normalizing):
     _signature = (
         "axis=-1, momentum=0.99, epsilon=0.001, center=True, scale=True, *, mode=0, renorm=False"
     )
+    _any_keyword = True
 
     def __init__(self, *args, **kwargs):
         if args and has("keras-1-layers"):
@@ -93,9 +94,9 @@ class Normalization(BuiltIn):
         if not is_unknown(data) and not is_tensor(data) and hasattr(data, "_batches"):
             data = runs_of(data)[0][0]
         shape = None if is_unknown(data) else shape_of(data)
-        self._ensure_built(
-            tensor(None if shape is None else (None, *shape[1:]) if len(shape) > 1 else shape)
-        )
+        # Releases disagree on whether a vector holds samples or features.
+        known = shape is not None and len(shape) > 1
+        self._ensure_built(tensor((None, *shape[1:]) if known else None))
 
     def call(self, inputs):
         return normalize(self, inputs, self.axis, self._sizes, False)

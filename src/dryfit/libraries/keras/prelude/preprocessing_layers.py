@@ -112,7 +112,7 @@ class Discretization(BuiltIn):
 
 
 class WithVocabulary(BuiltIn):
-    """Its size is known where the words are given, and else is one symbol until the next `adapt`."""
+    """Its size is one symbol until the next `adapt`, unless it follows from given words."""
 
     _followed = False
 
@@ -154,7 +154,7 @@ class StringLookup(WithVocabulary):
             self._size = len(vocabulary) + self.num_oov_indices
 
     def _lists_plain_words(self, words):
-        """Special tokens among the words, and a mask, are counted in ways that differ by release."""
+        """Special tokens are counted in ways that differ by release."""
         if not is_list(words) or is_unknown(self.mask_token) or is_unknown(self.oov_token):
             return False
         if (

@@ -13,6 +13,7 @@ from dryfit.intrinsics import (
     tensor,
     unknown,
 )
+from keras._engine import overrides
 from keras._layers import (
     channels_in,
     concatenate,
@@ -89,8 +90,11 @@ class GRUCell(Cell):
         return (2, width) if after else (width,)
 
 
-def _blank_states(size, batch):
+def _first_states(cell, step):
     """The states that a cell starts from. A size may be a number, a shape, or a list of those."""
+    if is_unknown(cell) or overrides(cell, "get_initial_state"):
+        return unknown()
+    size, batch = cell.state_size, axis_of(step, 0)
     if not is_unknown(size) and isinstance(size, int):
         return [tensor((batch, size), "float32")]
     if is_list(size) and not hasattr(size, "as_list"):
@@ -105,7 +109,7 @@ class StackedRNNCells(BuiltIn):
 
     def call(self, inputs, states, training=None):
         for cell in self.cells:
-            inputs, _ = cell(inputs, _blank_states(cell.state_size, axis_of(inputs, 0)))
+            inputs, _ = cell(inputs, _first_states(cell, inputs))
         return inputs, unknown()
 
 
@@ -131,7 +135,7 @@ class Recurrent(BuiltIn):
         if self.stateful:
             require_same_batch(self, step, self._batch)
         if initial_state is None:
-            states = _blank_states(self.cell.state_size, axis_of(step, 0))
+            states = _first_states(self.cell, step)
         else:
             states = [initial_state] if is_tensor(initial_state) else initial_state
         output, states = self.cell(step, states)
@@ -271,6 +275,8 @@ class Bidirectional(BuiltIn):
 
     def __init__(self, *args, **kwargs):
         super().__init__(*args, **kwargs)
+        if not self._followed:
+            return
         layer, backward = self.layer, self.backward_layer
         del self.layer, self.backward_layer
         self.forward_layer = self._copy(layer, "forward_")
@@ -278,7 +284,7 @@ class Bidirectional(BuiltIn):
         self.return_state, self.return_sequences = layer.return_state, layer.return_sequences
 
     def _copy(self, layer, prefix):
-        if not isinstance(layer, (WithOwnCell, ConvLSTM)):
+        if is_unknown(layer) or not isinstance(layer, (WithOwnCell, ConvLSTM)):
             self._followed = False
             return layer
         twin = copy(layer)
@@ -294,7 +300,7 @@ class Bidirectional(BuiltIn):
         if is_list(initial_state):
             half = len(initial_state) // 2
             if len(initial_state) % 2:
-                message = f"Bidirectional needs states for both directions, but is given {len(initial_state)}"
+                message = f"{len(initial_state)} states cannot be shared by two directions"
                 fault("layer-input", message, self)
             first, second = initial_state[:half], initial_state[half:]
         forward = self.forward_layer(sequences, initial_state=first)
