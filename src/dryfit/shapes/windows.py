@@ -4,8 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from dryfit.shapes.checks import Mismatch, Shape, Undecided, require_equal
-from dryfit.sizes import Origin, Size, below, ceil_divide, differ, origins_of, same, traced
+from dryfit.shapes.checks import Mismatch, Shape, Undecided, require_equal, warn
+from dryfit.sizes import (
+    Origin,
+    Size,
+    assume_at_most,
+    at_most,
+    below,
+    ceil_divide,
+    origins_of,
+    same,
+    traced,
+)
 from dryfit.sizes.origins import ROUNDED
 
 _AXIS_NAMES = {1: ("steps",), 2: ("rows", "columns"), 3: ("planes", "rows", "columns")}
@@ -101,16 +111,21 @@ def _require_axis_reachable(
     def fits(step: Size, mode: str) -> bool:
         return same(_positions(target, kernel, step, mode, dilation), size)
 
+    if fits(stride, padding):
+        return
+    if at_most(1, size) is None:
+        assume_at_most(1, size)  # an empty image would be the one exception to every fault
+    working = next((step for step in range(1, _LARGEST_STRIDE + 1) if fits(step, padding)), None)
+
     def fault(*_: Size) -> Mismatch:
         other = "valid" if padding == "same" else "same"
-        working = next((s for s in range(1, _LARGEST_STRIDE + 1) if fits(s, padding)), None)
         least = (size - 1) * stride + (1 if padding == "same" else _reach(kernel, dilation))
-        gives = f"{least} to {least + stride - 1}" if differ(stride, 1) else f"only {least}"
-        advice = f"request {gives.removeprefix('only ')} {unit}"
+        gives = f"only {least}" if same(stride, 1) else f"{least} to {least + stride - 1}"
+        ways = [f"request {gives.removeprefix('only ')} {unit}"]
+        if working is not None:
+            ways.insert(0, f"a stride of {working} would work")
         if fits(stride, other):
-            advice = f"{other.upper()} padding would work; or {advice}"
-        elif working is not None:
-            advice = f"a stride of {working} would work; or {advice}"
+            ways.insert(0, f"{other.upper()} padding would work")
         return Mismatch(
             "transposed-conv-size",
             f"a stride of {stride} cannot turn {size} {unit} into {target}",
@@ -118,8 +133,11 @@ def _require_axis_reachable(
             stride,
             size,
             notes=[f"with {padding.upper()} padding, this stride gives {gives} {unit}"],
-            advice=advice,
+            advice="; or ".join(ways),
             late=True,
         )
 
     require_equal(_positions(target, kernel, stride, padding, dilation), size, fault)
+    if working is not None and isinstance(stride, int) and not fits(stride, padding):
+        # Another stride fits whatever the size is, so this one fits only a tiny input.
+        warn(fault())

@@ -1,22 +1,29 @@
-"""The operators and basic attributes of tensors, and their static shapes."""
+"""The operators, attributes and methods of tensors, and dtypes."""
 
 from __future__ import annotations
 
+from dryfit.interpreter import Machine
 from dryfit.interpreter.operators import METHODS
 from dryfit.libraries.common.elementwise import combine
 from dryfit.libraries.common.subscripts import subscript
-from dryfit.libraries.registry import attribute, constant, function, kind, op
-from dryfit.libraries.signatures import DType
-from dryfit.shapes.checks import Shape, require_sizes
-from dryfit.shapes.products import matmul
-from dryfit.values import ListValue, OpenShape, Tensor, Value
-from dryfit.values.conversions import as_items, static_size
-from dryfit.values.tensors import shape_tuple
+from dryfit.libraries.registry import attribute, constant, kind, op
+from dryfit.libraries.tensorflow.arguments import same_values
+from dryfit.shapes.checks import Mismatch, Undecided
+from dryfit.values import External, Tensor, Value
+from dryfit.values.conditions import Test, negate
+from dryfit.values.conversions import as_tensor
+from dryfit.values.dtypes import is_float, is_integer
+from dryfit.values.scalars import unknown_text
 
 kind("tf.Tensor")
 kind("tf.Variable", "tf.Tensor")
-kind("tf.TensorShape", "tuple")
 constant("tf.newaxis", None)
+
+for _name in ("bool", "uint8", "int32", "int64", "float16", "float32", "float64", "string"):
+    constant(f"tf.{_name}.base_dtype", External(f"tensorflow.{_name}"))
+    constant(f"tf.{_name}.name", _name)
+    constant(f"tf.{_name}.is_floating", is_float(_name))
+    constant(f"tf.{_name}.is_integer", is_integer(_name))
 
 
 def _register_operator(sign: str) -> None:
@@ -25,13 +32,39 @@ def _register_operator(sign: str) -> None:
         return combine(sign, left, right)
 
 
-for _sign in METHODS.keys() - {"@"}:
+for _sign in METHODS.keys() - {"@", "==", "!="}:
     _register_operator(_sign)
 
 
-@op("tf.Tensor.__matmul__")
-def matrix_product(a: Tensor, b: Tensor) -> Tensor:
-    return Tensor(matmul(a.dims, b.dims, vectors=False), a.dtype)
+def _register_equality(sign: str) -> None:
+    @op(f"tf.Tensor.__{METHODS[sign]}__")
+    def apply(cx: Machine, left: Value, right: Value) -> Value:
+        """Shapes that do not broadcast are unequal, not a fault."""
+        if not cx.profile.has("tf-elementwise-equality"):
+            return (left is right) == (sign == "==")
+        try:
+            return combine(sign, as_tensor(left), as_tensor(right))
+        except Mismatch:
+            return Tensor((), "bool")
+
+
+_register_equality("==")
+_register_equality("!=")
+
+
+@op("tf.{negative,neg}", "tf.Tensor.__neg__")
+def negative(x: Tensor, name: Value = None) -> Tensor:
+    result = x.like()
+    result.values = None if x.values is None else tuple([-value for value in x.values])
+    return result
+
+
+@op("tf.logical_not", "tf.Tensor.__invert__")
+def logical_not(x: Tensor, name: Value = None) -> Tensor:
+    result = x.like()
+    if x.extras and isinstance(test := x.extras.get("test"), Test | bool):
+        result.extras = {"test": negate(test)}
+    return result
 
 
 @op("tf.Tensor.__getitem__")
@@ -39,20 +72,25 @@ def get_item(tensor: Tensor, key: Value) -> Tensor:
     return subscript(tensor, key)
 
 
-@attribute("tf.Tensor.shape")
-@function("tf.Tensor.get_shape")
-def static_shape(tensor: Tensor) -> Value:
-    """The shape that a graph knows before it runs."""
-    if tensor.shape is None:
-        return OpenShape(tensor.axes)
-    return shape_tuple([static_size(size) for size in tensor.shape], tensor, "tf.TensorShape")
+@op("tf.Tensor.numpy")
+def to_array(tensor: Tensor) -> Tensor:
+    result = same_values(tensor)
+    result.kind = "np.ndarray"
+    return result
 
 
-@function("tf.TensorShape.as_list")
-def shape_as_list(shape: Value) -> Value:
-    return ListValue(as_items(shape))
+@attribute("tf.Tensor.dtype")
+def dtype_of(tensor: Tensor) -> Value:
+    if tensor.dtype is None:
+        raise Undecided
+    return External(f"tensorflow.{tensor.dtype}")
 
 
-@op("tf.{zeros,ones}")
-def zeros(shape: Shape, dtype: DType = "float32") -> Tensor:
-    return Tensor(require_sizes(shape), dtype)
+@attribute("tf.Tensor.ndim")
+def ndim(tensor: Tensor) -> int:
+    return len(tensor.dims)
+
+
+@attribute("tf.Tensor.{name,device}")
+def name_of(tensor: Tensor) -> Value:
+    return unknown_text()

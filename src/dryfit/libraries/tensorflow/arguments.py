@@ -1,0 +1,83 @@
+"""Reading the arguments that many of TensorFlow's ops share."""
+
+from __future__ import annotations
+
+from dryfit.libraries.signatures import DType
+from dryfit.shapes.checks import Mismatch, Shape, Undecided, require_sizes, show
+from dryfit.sizes import DATA, DYNAMIC, Size, symbol
+from dryfit.values import OpenShape, Tensor, Value
+from dryfit.values.conversions import PLAIN, Ragged, as_dtype, as_items, as_shape, as_tensor
+from dryfit.values.structures import tensors_in
+
+_NARROWED = {"int64": "int32", "float64": "float32"}
+
+
+def own_dtype(tensor: Tensor) -> DType:
+    """The dtype after conversion: Python's numbers become 32 bits wide."""
+    if tensor.kind == PLAIN and tensor.dtype is not None:
+        return _NARROWED.get(tensor.dtype, tensor.dtype)
+    return tensor.dtype
+
+
+def dtype_or(given: Value, default: DType) -> DType:
+    return default if given is None else as_dtype(given)
+
+
+def converted(value: Value) -> Tensor:
+    """Like `as_tensor`, but rows of different shapes are a fault."""
+    try:
+        return as_tensor(value)
+    except Ragged as rows:
+        first, second = rows.first, rows.second
+        message = f"rows of shapes {show(first.shape)} and {show(second.shape)} make no tensor"
+        advice = "pad the rows to one length, or use a ragged tensor"
+        raise Mismatch("ragged-batch", message, second, first, advice=advice) from None
+
+
+def same_values(tensor: Tensor, dtype: DType = None) -> Tensor:
+    """A new tensor that holds what this one does."""
+    result = tensor.like(dtype or own_dtype(tensor))
+    if result.dtype in ("int32", "int64") or dtype is None:
+        result.values, result.top = tensor.values, tensor.top
+    if tensor.extras and dtype is None:
+        result.extras = {k: v for k, v in tensor.extras.items() if k in ("test", "pairs")} or None
+    return result
+
+
+def retyped(tensor: Tensor, dtype: DType) -> Tensor:
+    """A tensor of the same shape with other values, whose dtype may be unknown."""
+    result = tensor.like()
+    result.dtype = dtype
+    return result
+
+
+def run_time_size(*causes: Value, low: Size = 0, high: Size | None = None) -> Size:
+    """A size that the values of some tensors decide. A graph's static shape shows it as `None`."""
+    if any(tensor.node for tensor in tensors_in(causes)):
+        return symbol("None", DYNAMIC, low, high)
+    return symbol(kind=DATA, low=low, high=high)
+
+
+def shaped(shape: Value, dtype: DType) -> Tensor:
+    """A new tensor of a requested shape, with as much as is known of that."""
+    if isinstance(shape, OpenShape):
+        return Tensor(None, dtype, axes=shape.axes)
+    try:
+        return Tensor(require_sizes(as_shape(shape)), dtype)
+    except Undecided:
+        return Tensor(None, dtype)
+
+
+def as_pairs(value: Value) -> list[Shape]:
+    """The rows of a table of paddings or crops."""
+    if isinstance(value, Tensor):
+        if value.extras and "pairs" in value.extras:
+            value = value.extras["pairs"]
+        elif value.shape is not None and value.shape[1:] == (2,):
+            count = value.shape[0]
+            if isinstance(count, int):
+                return [(run_time_size(value), run_time_size(value)) for _ in range(count)]
+    rows = [as_shape(row) for row in as_items(value)]
+    if any(len(row) != 2 for row in rows):
+        raise Undecided
+    return rows

@@ -1,0 +1,98 @@
+"""Reading and decoding files, and the ops on strings."""
+
+from __future__ import annotations
+
+from dryfit.interpreter import Machine
+from dryfit.libraries.common.elementwise import broadcast_all
+from dryfit.libraries.registry import op
+from dryfit.libraries.signatures import Axes, DType
+from dryfit.libraries.tensorflow.arguments import retyped, run_time_size
+from dryfit.libraries.tensorflow.arithmetic import OLD_KEYWORDS, reduced
+from dryfit.shapes.checks import Mismatch, show
+from dryfit.sizes import Size
+from dryfit.values import Tensor, Value
+from dryfit.values.tensors import ending_in
+
+
+def _require_one(text: Tensor, what: str) -> None:
+    if text.shape:
+        message = f"this takes one {what}, but is given {show(text.shape)} of them"
+        raise Mismatch("rank", message, advice="apply it to each element, before batching")
+
+
+@op("tf.io.read_file", "tf1.read_file")
+def read_file(filename: Tensor, name: Value = None) -> Tensor:
+    _require_one(filename, "file name")
+    return Tensor((), "string")
+
+
+def _channels(contents: Tensor, channels: Size | None) -> Size:
+    return channels or run_time_size(contents, low=1, high=4)
+
+
+@op("tf.{io,image}.decode_{jpeg,png,bmp}")
+def decode_picture(
+    contents: Tensor, channels: Size | None = 0, *settings: Value, **named: Value
+) -> Tensor:
+    _require_one(contents, "encoded image")
+    rows, columns = run_time_size(contents, low=1), run_time_size(contents, low=1)
+    return Tensor((rows, columns, _channels(contents, channels)), "uint8")
+
+
+@op("tf.{io,image}.decode_image")
+def decode_image(
+    contents: Tensor,
+    channels: Size | None = None,
+    dtype: DType = "uint8",
+    name: Value = None,
+    expand_animations: bool = True,
+) -> Tensor:
+    picture = decode_picture(contents, channels)
+    # An animation gets an axis for its frames.
+    return ending_in(picture.dims[-1], dtype) if expand_animations else retyped(picture, dtype)
+
+
+@op("tf.{io,image}.encode_jpeg", "tf.io.serialize_tensor")
+def encode(*args: Value, **named: Value) -> Tensor:
+    return Tensor((), "string")
+
+
+@op("tf.io.decode_raw", "tf1.decode_raw", renamed={"bytes": "input_bytes"})
+def decode_raw(input_bytes: Tensor, out_type: DType, little_endian: Value = True) -> Tensor:
+    return Tensor((*input_bytes.dims, run_time_size(input_bytes)), out_type)
+
+
+@op("tf.audio.decode_wav")
+def decode_wav(
+    cx: Machine, contents: Tensor, desired_channels: Size = -1, desired_samples: Size = -1
+) -> Value:
+    _require_one(contents, "encoded sound")
+    asked = (desired_samples, desired_channels)
+    audio = Tensor([run_time_size(contents) if size == -1 else size for size in asked], "float32")
+    return cx.call(cx.world.model("tf.internal.DecodedWav"), (audio, Tensor((), "int32")))
+
+
+def _register_on_each(names: str, dtype: DType) -> None:
+    @op(names, renamed={"string_tensor": "input"})
+    def on_each(input: Tensor, *settings: Value, **named: Value) -> Tensor:
+        return retyped(input, dtype)
+
+
+_register_on_each("tf.strings.{lower,upper,strip,regex_replace,as_string}", "string")
+_register_on_each("tf.{as_string,regex_replace}", "string")
+_register_on_each("tf.strings.length", "int32")
+_register_on_each("tf.strings.regex_full_match", "bool")
+_register_on_each("tf.strings.to_hash_bucket{,_fast,_strong}", "int64")
+_register_on_each("tf.{strings.to_number,string_to_number}", None)
+
+
+@op("tf.strings.join", "tf1.string_join")
+def join(inputs: list[Tensor], separator: Value = "") -> Tensor:
+    return broadcast_all(inputs, "string")
+
+
+@op("tf.strings.reduce_join", renamed=OLD_KEYWORDS)
+def reduce_join(
+    inputs: Tensor, axis: Axes | None = None, keepdims: bool = False, separator: Value = ""
+) -> Tensor:
+    return reduced(inputs, axis, keepdims, "string")
