@@ -80,9 +80,9 @@ def record_body(
 
 
 @function("tf.internal.made_inside")
-def made_inside(value: Value, scope: Value) -> bool:
-    """Whether a tensor was computed during the user's call that made `scope`."""
-    made, entered = origin_of(value), origin_of(scope)
+def made_inside(value: Value, entry: Value) -> bool:
+    """Whether a tensor was computed during the user's call that made `entry`."""
+    made, entered = origin_of(value), origin_of(entry)
     if not isinstance(value, Tensor) or not value.kind.startswith("tf."):
         return False
     if made is None or made.place is None or entered is None or entered.place is None:
@@ -96,7 +96,8 @@ def parameter_names(callee: Value) -> tuple[str, ...]:
     found = callee.function if isinstance(callee, Bound) else callee
     if not isinstance(found, Function) or found.node.args.kwarg is not None:
         raise Undecided
-    return tuple([parameter.arg for parameter in found.node.args.args + found.node.args.kwonlyargs])
+    parameters = found.node.args.args + found.node.args.kwonlyargs
+    return tuple([parameter.arg for parameter in parameters[found is not callee :]])
 
 
 @function("tf.internal.is_certain")

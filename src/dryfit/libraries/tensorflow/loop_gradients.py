@@ -11,7 +11,7 @@ from dryfit.libraries.tensorflow.bodies import Body
 from dryfit.shapes.checks import Mismatch
 from dryfit.sizes import Origin, Place, Size, origin_of, origins_of, traced
 from dryfit.sizes.origins import NOTE
-from dryfit.values import Node, Tensor, Value
+from dryfit.values import Bound, Instance, Node, Tensor, Value
 from dryfit.values.dtypes import is_float
 from dryfit.values.structures import leaves, tensors_in
 
@@ -26,7 +26,15 @@ def _nested_loops(outputs: Sequence[Node], outer: Node | None) -> Iterator[tuple
             yield from _nested_loops(body.nodes(), node if body.version_1_loop else outer)
 
 
-def _depends(loop: Node, sources: Sequence[Tensor]) -> bool:
+def _weights(cx: Machine, node: Node) -> list[Tensor]:
+    """The trainable weights of the Keras layer that a node calls, if it calls one."""
+    layer = node.callee.receiver if isinstance(node.callee, Bound) else None
+    if not isinstance(layer, Instance) or layer.cls.lookup("_is_keras_layer") is not True:
+        return []
+    return tensors_in([cx.get_attribute(layer, "trainable_weights")])
+
+
+def _depends(cx: Machine, loop: Node, sources: Sequence[Tensor], any_layer: bool) -> bool:
     """Whether floats flow from one of the sources into the loop. Only then is it differentiated."""
     wanted = set(origins_of(sources))
     pending, seen = [*tensors_in(loop.args), *loop.tags["body"].outputs], set()
@@ -42,7 +50,10 @@ def _depends(loop: Node, sources: Sequence[Tensor]) -> bool:
                 return True
         elif node not in seen:
             seen.add(node)
-            given = [*node.args, *node.kwargs.values(), node.tags.get("stands for")]
+            weights = _weights(cx, node)
+            if weights and any_layer:
+                return True
+            given = [*node.args, *node.kwargs.values(), node.tags.get("stands for"), *weights]
             pending += [
                 *tensors_in(given),
                 *(node.tags["body"].outputs if "body" in node.tags else ()),
@@ -56,10 +67,11 @@ def _pointer(place: Place | None, text: str) -> Size:
 
 @function("tf.internal.check_nested_loops")
 def check_nested_loops(
-    cx: Machine, ys: Value, xs: Value, dependencies: Value, block: Value = None
+    cx: Machine, ys: Value, xs: Value, dependencies: Value, block: Value, any_layer: bool = False
 ) -> None:
     """`block` is an object that was made where the dependencies were set.
 
+    With `any_layer`, the weights of Keras layers are differentiated besides `xs`.
     A dependency without outputs, such as a group, is harmless.
     """
     if not any(
@@ -67,12 +79,14 @@ def check_nested_loops(
     ):
         return
     for outer, inner in _nested_loops(ancestors(tensors_in([ys])), None):
-        if _depends(inner, tensors_in([xs])) and cx.profile.has("tf-nested-loop-gradient-fails"):
+        if _depends(cx, inner, tensors_in([xs]), any_layer) and cx.profile.has(
+            "tf-nested-loop-gradient-fails"
+        ):
             opened = origin_of(block)
             raise Mismatch(
                 "nested-loop-gradient",
                 "the gradient of nested version-1 loops cannot be built under control dependencies",
-                _pointer(opened and opened.place, "the control dependencies are set here"),
+                _pointer(opened.place if opened else None, "the control dependencies are set here"),
                 _pointer(outer.place, "this loop holds another"),
                 _pointer(inner.place, "this is the inner loop"),
                 notes=["TensorFlow stops with \"'NoneType' object has no attribute 'op'\""],

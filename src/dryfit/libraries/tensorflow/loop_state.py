@@ -76,7 +76,9 @@ def _clash(left: Pattern, right: Pattern) -> list[Size] | None:
 
 
 @function("tf.internal.require_steady")
-def require_steady(before: Value, after: Value, takes_invariants: bool = False) -> None:
+def require_steady(
+    before: Value, after: Value, option: str | None = None, name: str = "a loop variable"
+) -> None:
     """Demand that one trip leaves the static shapes of the state as they were."""
     if len(leaves(before)) != len(leaves(after)):
         return
@@ -92,13 +94,11 @@ def require_steady(before: Value, after: Value, takes_invariants: bool = False) 
         ):
             continue
         advice = "give the initial value the shape that the function returns"
-        if takes_invariants and len(old.shape) == len(new.shape):
+        if option and len(old.shape) == len(new.shape):
             loose = show([a if a == b else None for a, b in pairs])
-            advice = f"if it is meant to change, declare it as {loose} in `shape_invariants`"
-        message = (
-            f"a loop variable enters as {show(old.shape)}, but is {show(new.shape)} after one trip"
-        )
-        mismatch = Mismatch("loop-shape", message, new, old, advice=advice)
+            advice = f"if it is meant to change, declare it as {loose} in `{option}`"
+        message = f"{name} enters as {show(old.shape)}, but is {show(new.shape)} after one trip"
+        mismatch = Mismatch("loop-shape", message, old, new, advice=advice)
         if sizes is not None:
             raise mismatch
         warn(mismatch)  # the framework may know a size that dryfit takes for None

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from dryfit.interpreter import Machine
 from dryfit.libraries.registry import function, op
-from dryfit.shapes.checks import Mismatch, require_equal, show, warn
+from dryfit.shapes.checks import Mismatch, require_equal, show
 from dryfit.sizes import LENGTH, Origin, Size, origins_of, same, symbol
 from dryfit.sizes.origins import OPERATION
 from dryfit.values import Tensor, Unknown, Value
@@ -101,6 +101,12 @@ def stacked_results(cx: Machine, results: Value, rows: Size) -> Value:
     return map_leaves(stacked, results)
 
 
+@function("tf.internal.is_composite_spec")
+def is_composite_spec(declared: Value) -> bool:
+    """Whether a declared result is of a type that is not modelled, as ragged tensors are not."""
+    return isinstance(declared, Unknown) and declared.name.endswith("Spec()")
+
+
 @function("tf.internal.on_elements")
 def on_elements(cx: Machine, action: Value, elements: Value, *args: Value) -> Value:
     """`action(elements, *args)`. Faults that the elements lead to say what an element is."""
@@ -153,7 +159,9 @@ def check_scalar_use(cx: Machine, elements: Value, results: Value) -> None:
                         f"the mapped function is given scalars, so its `{name}` "
                         f"on line {step.place.node.lineno} sees one number at a time"
                     )
-                    warn(Mismatch("mapped-scalar", message, element, advice=_KEEP_AN_AXIS))
+                    cx.warn(
+                        Mismatch("mapped-scalar", message, element, advice=_KEEP_AN_AXIS), [element]
+                    )
                     return
 
 

@@ -13,7 +13,7 @@ from dryfit.intrinsics import (
 from tf.internal import choose, graph_mark, outcome, possibly, record_body, with_tensors
 
 from dryfit.libraries.tensorflow.prelude.loops import joins_graph
-from dryfit.libraries.tensorflow.prelude.tracing import Scope, is_tracing, shapes_are_static
+from dryfit.libraries.tensorflow.prelude.tracing import Scope, is_tracing
 
 _WHEN = "when this branch runs"
 
@@ -23,16 +23,12 @@ def cond(pred, true_fn=None, false_fn=None, name=None):
     pred = real(pred)
     if joins_graph(pred):
         return _record(pred, true_fn, false_fn)
-    if not is_tracing():
-        return choose(pred, true_fn, false_fn)
-    taken = outcome(pred)
-    if taken is not None and shapes_are_static():
-        # Tracing the other branch finds its faults only where TensorFlow knows the shapes as well.
-        possibly(false_fn if taken else true_fn)
-    return with_tensors(choose(pred, true_fn, false_fn))
+    result = choose(pred, true_fn, false_fn)
+    return with_tensors(result) if is_tracing() else result
 
 
 def _trace(branch, skipped):
+    """A branch that never runs fails only if TensorFlow knows as much of its shapes as dryfit."""
     with Scope("body", "`cond`"):
         return with_tensors(possibly(branch) if skipped else branch())
 

@@ -7,6 +7,7 @@ from dryfit.intrinsics import (
     fault,
     fingerprint,
     flatten,
+    is_constant,
     is_replaying,
     is_symbolic,
     is_tensor,
@@ -21,7 +22,7 @@ from dryfit.intrinsics import (
     tensor,
     unknown,
 )
-from tf.internal import converted, first_error, is_nest, with_tensors
+from tf.internal import converted, first_error, is_nest, parameter_names, with_tensors
 
 from dryfit.libraries.tensorflow.prelude.tracing import Scope, shapes_are_static
 
@@ -64,17 +65,17 @@ class TensorSpec:
         return tensor(shape, self.dtype)
 
 
-def _is_spec(value):
+def is_spec(value):
     return not is_unknown(value) and isinstance(value, TensorSpec)
 
 
 def _example(value):
-    return value._example() if _is_spec(value) else value
+    return value._example() if is_spec(value) else value
 
 
 def _leaves_sizes_open(signature):
     for spec in flatten(signature):
-        if not _is_spec(spec) or spec._sizes() is None:
+        if not is_spec(spec) or spec._sizes() is None:
             return True
         if any(size is None for size in spec._sizes()):
             return True
@@ -91,9 +92,9 @@ def _image_axes(sizes):
 
 def _fitted(spec, value, trial):
     """The argument as the body gets it. `trial(value)` runs the body on another such argument."""
-    if is_unknown(spec) or value is None:
+    if is_unknown(spec):
         return value
-    if _is_spec(spec):
+    if is_spec(spec):
         return _fitted_tensor(spec, converted(value, spec.dtype), trial)
     if not is_nest(spec) or not is_nest(value):
         return value
@@ -160,6 +161,13 @@ def _refuse_image(spec, value, axes, wrong, trial):
     )
 
 
+def _is_receiver(args):
+    """Whether the first argument is an object, as when a method is called through its class."""
+    if not args or is_unknown(args[0]):
+        return False
+    return not is_nest(args[0]) and not is_tensor(converted(args[0]))
+
+
 class Function:
     def __init__(self, function, signature, receiver=(), results=None):
         self.python_function = function
@@ -175,19 +183,11 @@ class Function:
         if SETTINGS["run_eagerly"] is not False:
             return self.python_function(*self._receiver, *args, **kwargs)
         args, kwargs = with_tensors(real((args, kwargs)), False)
-        signature, static = self.input_signature, True
-        if signature is not None:
-            static = not _leaves_sizes_open(signature)
-            if (
-                not is_unknown(signature)
-                and isinstance(args, tuple)
-                and len(args) <= len(signature)
-            ):
-                args = _fitted(
-                    signature[: len(args)], args, lambda other: self._trace(other, kwargs)
-                )
-                if not static and len(args) == len(signature):
-                    self._trace_signature()
+        static = self.input_signature is None or not _leaves_sizes_open(self.input_signature)
+        if is_nest(self.input_signature):
+            args, kwargs = self._fit(args, kwargs)
+            if not static and same(len(args), len(self.input_signature)) and not _is_receiver(args):
+                self._trace_signature()
         key = self._key(args, kwargs)
         result = None if key is None else self._results.get(key)
         if result is None or is_unknown(result):
@@ -195,6 +195,18 @@ class Function:
             if key is not None and not is_symbolic(result):
                 self._results[key] = result
         return with_tensors(result[0])
+
+    def _fit(self, args, kwargs):
+        signature, names = self.input_signature, parameter_names(self.python_function)
+        if not is_constant(len(args)) or len(args) > len(signature) or _is_receiver(args):
+            return args, kwargs
+        if kwargs and not is_unknown(names):
+            for name in names[len(self._receiver) + len(args) :][: len(signature) - len(args)]:
+                if name not in kwargs:
+                    break
+                args += (kwargs.pop(name),)
+        fitted = _fitted(signature[: len(args)], args, lambda other: self._trace(other, kwargs))
+        return fitted, kwargs
 
     def _key(self, args, kwargs):
         """Tensors of the same shapes meet the same trace. An iterator may give other shapes."""
@@ -213,7 +225,7 @@ class Function:
     def _trace_signature(self):
         """The one trace that TensorFlow makes, in which the open sizes are `None`."""
         key = fingerprint(self._receiver)
-        if self._results.get(key) is not True and all(map(_is_spec, flatten(self.input_signature))):
+        if self._results.get(key) is not True and all(map(is_spec, flatten(self.input_signature))):
             self._results[key] = True
             self._trace(map_nest(_example, self.input_signature), {})
 

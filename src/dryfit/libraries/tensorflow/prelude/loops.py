@@ -2,14 +2,20 @@
 
 from dryfit.intrinsics import (
     detach,
+    differ,
     export,
+    fault,
     flatten,
     is_replaying,
     is_symbolic,
+    is_tensor,
     is_unknown,
+    map_nest,
     real,
     replay,
     same,
+    shape_of,
+    show,
     unknown,
 )
 from tf.internal import (
@@ -20,9 +26,11 @@ from tf.internal import (
     count_rows,
     elements_of,
     graph_mark,
+    is_composite_spec,
     is_nest,
     on_any_trip,
     on_elements,
+    outcome,
     record_body,
     require_steady,
     stacked_results,
@@ -30,9 +38,16 @@ from tf.internal import (
     with_tensors,
 )
 
+from dryfit.libraries.tensorflow.prelude.functions import is_spec
 from dryfit.libraries.tensorflow.prelude.graph import has_v1_control_flow
 from dryfit.libraries.tensorflow.prelude.tensor_arrays import arrays_in
-from dryfit.libraries.tensorflow.prelude.tracing import Scope, in_graph, shapes_are_static
+from dryfit.libraries.tensorflow.prelude.tracing import (
+    OPEN,
+    Scope,
+    in_graph,
+    is_tracing,
+    shapes_are_static,
+)
 
 _WHEN = "when the loop runs"
 
@@ -47,14 +62,18 @@ def _inputs(elems):
 
 
 class Loop:
-    """`step(elements, state)` gives the next state, and the results that are stacked."""
+    """`step(elements, state)` gives the next state, and the results that are stacked.
 
-    def __init__(self, title, step, invariants=None, vectorized=False, takes_invariants=False):
+    A `while_loop` also has a `test` of its state, and `invariants` that let shapes change.
+    """
+
+    def __init__(self, title, step, test=None, invariants=None, vectorized=False):
         self.title = title
         self.step = step
         self.invariants = invariants
         self.vectorized = vectorized
-        self.takes_invariants = takes_invariants
+        self.test = (lambda state: True) if test is None else test
+        self.option = None if test is None else "shape_invariants"
 
     def run(self, elems, state=(), kind="body", steady=True):
         """The last state and the stacked results. A `steady` state must keep its shapes."""
@@ -64,11 +83,13 @@ class Loop:
             return self._record(elems, state, rows)
         if same(rows, 0) and not in_graph():
             return state, unknown()
+        if outcome(self.test(state)) is False and not shapes_are_static():
+            return state, unknown()
         scope = Scope(kind, self.title)
         before, elements = on_any_trip(state, self.invariants), elements_of(elems)
         after, results = scope.call(self._trip, elements, before)
         if steady and shapes_are_static():
-            require_steady(before, after, self.takes_invariants)
+            require_steady(before, after, self.option)
         last = self._settled(before, after, lambda state: scope.call(self._trip, elements, state))
         return last, stacked_results(results, rows)
 
@@ -86,25 +107,26 @@ class Loop:
         mark = graph_mark()
         sources = stand_ins(elements_of(elems), elems)
         before = stand_ins(on_any_trip(state, self.invariants, "dynamic"), state)
+        going = self.test(before)
         after, results = self._trace(sources, before)
         if shapes_are_static():
-            require_steady(before, after, self.takes_invariants)
+            require_steady(before, after, self.option)
         # What the body writes into a TensorArray leaves the loop as one more of its outputs.
         arrays = arrays_in(after)
         outputs = (after, results, [array._element for array in arrays])
 
-        def trip(elements, state):
+        def fed(wanted, elements, state):
             given = zip(flatten((sources, before)), flatten((elements, state)), strict=False)
-            return replay(outputs, list(given), _WHEN)
+            return replay(wanted, list(given), _WHEN)
+
+        def trip(elements, state):
+            return fed(outputs, elements, state)
 
         def run(elems, state):
-            rows, elements, first = (
-                count_rows(elems, self.vectorized),
-                elements_of(elems),
-                on_any_trip(state),
-            )
-            if same(rows, 0):
-                return unknown()
+            rows, elements = count_rows(elems, self.vectorized), elements_of(elems)
+            if same(rows, 0) or outcome(fed(going, elements, state)) is False:
+                return state, map_nest(lambda leaf: unknown(), outputs[1:])
+            first = on_any_trip(state)
             after, results, written = on_elements(trip, elements, first)
             last = self._settled(first, after, lambda state: trip(elements, state))
             return last, stacked_results(results, rows), written
@@ -118,7 +140,7 @@ class Loop:
             static,
             run,
             (elems, state),
-            outputs,
+            (outputs, going),
             mark,
             has_v1_control_flow() is True and not self.vectorized,
         )
@@ -138,8 +160,22 @@ def map_rows(title, fn, elems):
 
 
 @export("tf.map_fn")
-def map_fn(fn, elems, *others, **options):
-    return map_rows("`map_fn`", fn, elems)
+def map_fn(fn, elems, *others, fn_output_signature=None, **options):
+    results = map_rows("`map_fn`", fn, elems)
+    if is_spec(fn_output_signature):
+        _require_declared(fn_output_signature._sizes(), results)
+    if any(is_composite_spec(leaf) for leaf in flatten(fn_output_signature)):
+        return unknown()
+    return results
+
+
+def _require_declared(sizes, result):
+    shape = shape_of(result)
+    if sizes is None or shape is None:
+        return
+    if len(sizes) != len(shape) - 1 or any(map(differ, sizes, shape[1:])):
+        message = f"the function returns {show(shape[1:])}, but its signature says {show(sizes)}"
+        fault("loop-shape", message, result, advice="declare one row's result, with no batch axis")
 
 
 @export("tf.vectorized_map")
@@ -176,6 +212,8 @@ def scan(
 
 @export("tf.{foldl,foldr}")
 def fold(fn, elems, initializer=None, *others, **options):
+    if is_nest(elems) and not any(map(is_tensor, flatten(elems))):
+        return unknown()  # early versions read a list of numbers as one tensor
     elems, state = _inputs(elems), with_tensors(_first_state(elems, initializer))
     if in_graph() or is_symbolic(elems):
         return Loop("the fold", lambda elements, state: (fn(state, elements), ())).run(
@@ -226,18 +264,34 @@ def while_loop(
     def advance(state):
         after = body(*state)
         if is_unknown(after):
-            return [unknown() for _ in state]
-        return after if is_nest(after) else [after]
+            return tuple([unknown() for _ in state])
+        return _as_tuple(after) if is_nest(after) else (after,)
 
-    def step(elements, state):
-        cond(*state)
-        return advance(state), ()
+    state, trips = _as_tuple(loop_vars), 0
+    if in_graph() or is_symbolic(real(state)):
+        step, test = lambda elements, state: (advance(state), ()), lambda state: cond(*state)
+        state = Loop("`while_loop`", step, test, shape_invariants).run((), state)[0]
+    else:
+        while cond(*state) and (maximum_iterations is None or trips < maximum_iterations):
+            state, trips = advance(state), trips + 1
+    return list(state) if isinstance(loop_vars, list) else state
 
-    if in_graph() or is_symbolic(real(loop_vars)):
-        return Loop("`while_loop`", step, shape_invariants, takes_invariants=True).run(
-            (), loop_vars
-        )[0]
-    state, trips = loop_vars, 0
-    while cond(*state) and (maximum_iterations is None or trips < maximum_iterations):
-        state, trips = advance(state), trips + 1
-    return state
+
+def _as_tuple(state):
+    return tuple(state) if isinstance(state, list) else state
+
+
+@export("tf.Tensor.__trip__")
+def check_converted_loop(name, before, after):
+    """AutoGraph turns a `for` over a tensor into a `while_loop`."""
+    if is_tracing() and shapes_are_static() and not builds_graph():
+        require_steady(with_tensors(before), with_tensors(after), "set_loop_options", f"`{name}`")
+
+
+@export("tf.autograph.experimental.set_loop_options")
+def set_loop_options(
+    parallel_iterations=None, swap_memory=None, maximum_iterations=None, shape_invariants=None
+):
+    if shape_invariants is not None:
+        for scope in OPEN["scopes"][:1]:
+            scope.static = False

@@ -23,6 +23,8 @@ from tf.internal import (
     with_tensors,
 )
 
+from dryfit.libraries.tensorflow.prelude.tracing import eagerly
+
 
 @export("tf.{,autodiff.}GradientTape", "tf1.contrib.eager.GradientTape")
 class GradientTape:
@@ -98,8 +100,7 @@ def custom_gradient(f=None):
 
 
 @export(
-    "tf.{recompute_grad,grad_pass_through}",
-    "tf.autograph.to_graph",
+    "tf.recompute_grad",
     "tf.autograph.experimental.do_not_convert",
 )
 def unchanged(f=None, *others, **options):
@@ -115,7 +116,7 @@ def _python_call(func, inputs, dtypes, prepare):
     dtypes = dtypes if several else [dtypes]
 
     def run(inputs):
-        results = func(*prepare(inputs))
+        results = eagerly(func, *prepare(inputs))
         if not is_nest(results):
             results = [results]
         if not same(len(results), len(dtypes)):

@@ -1,7 +1,7 @@
 """Which traced functions and loop bodies are open, and what that means for a new variable."""
 
-from dryfit.intrinsics import fault, is_replaying, warn
-from tf.internal import builds_graph, is_certain, made_inside
+from dryfit.intrinsics import fault, is_replaying, noted, warn
+from tf.internal import builds_graph, is_certain, made_inside, swap_graph_mode
 
 OPEN = {"scopes": ()}
 _MAKE_IT_ONCE = "create it once, outside the function, and use it from there"
@@ -21,6 +21,7 @@ class Scope:
         self.kind = kind
         self.title = title
         self.static = static
+        self.entry = noted("", f"{title} calls the function")
         self.made_variables = False
         self.repeating = False
 
@@ -39,6 +40,17 @@ class Scope:
                 self.repeating = True
                 function(*args)
             return result
+
+
+def eagerly(function, *args):
+    """Call as a running graph does: outside of any trace."""
+    scopes, mode = OPEN["scopes"], swap_graph_mode(False)
+    OPEN["scopes"] = ()
+    try:
+        return function(*args)
+    finally:
+        OPEN["scopes"] = scopes
+        swap_graph_mode(mode)
 
 
 def is_tracing():
@@ -71,12 +83,12 @@ def variable_created(from_tensor=None, reusable=False):
 
 
 def _check_initial_value(value, scope):
-    if made_inside(value, scope):
+    if made_inside(value, scope.entry):
         fault(
             "variable-in-loop",
             f"this variable's initial value is computed inside {scope.title}, "
             "where an initializer cannot reach it",
-            scope,
+            scope.entry,
             advice=f"{_MAKE_IT_ONCE}, or pass the initial value as a lambda",
         )
 
@@ -87,6 +99,7 @@ def _report_repetition(scope, innermost):
             "variable-in-loop",
             f"{scope.title} creates this anew for every row, so no two rows share weights "
             "and nothing trains them",
+            scope.entry,
             advice=_MAKE_IT_ONCE,
         )
     else:
@@ -94,5 +107,6 @@ def _report_repetition(scope, innermost):
             "variable-in-loop",
             f"{innermost.title} creates a variable here every time it is traced, "
             "but may do so only the first time",
+            innermost.entry,
             advice=_MAKE_IT_ONCE,
         )
