@@ -19,10 +19,11 @@ from dryfit.shapes.checks import (
     normal_axis,
     require_equal,
     require_rank,
+    require_same_shape,
     show,
     unknown_size,
 )
-from dryfit.sizes import Size
+from dryfit.sizes import Size, differ
 from dryfit.values import Tensor, Value
 from dryfit.values.conversions import as_sizes, static_size
 from dryfit.values.structures import tensors_in
@@ -148,6 +149,19 @@ def same_shape(x: Tensor) -> Tensor:
     return x.like()
 
 
+@op("tf.internal.paired_metric")
+def paired_metric(labels: Tensor, predictions: Tensor) -> Tensor:
+    """Labels and predictions must be alike, once a surplus last axis of length 1 is dropped."""
+    left, right = labels.shape, predictions.shape
+    if left is not None and right is not None:
+        if len(left) == len(right) + 1 and not differ(left[-1], 1):
+            left = left[:-1]
+        elif len(right) == len(left) + 1 and not differ(right[-1], 1):
+            right = right[:-1]
+        require_same_shape(left, right, "loss-target", "the shapes of labels and predictions")
+    return Tensor((), "float32")
+
+
 @op("tf.internal.cell_step")
 def cell_step(x: Tensor, state: Tensor, features: Size, units: Size, weights: Value) -> Tensor:
     """A cell's new state, if it was built for `features` inputs."""
@@ -174,11 +188,13 @@ def first_step(sequence: Tensor, time_major: bool) -> Tensor:
 
 
 @op("tf.internal.over_steps")
-def over_steps(output: Tensor, sequence: Tensor, lengths: Value, time_major: bool) -> Tensor:
+def over_steps(
+    output: Tensor, sequence: Tensor, lengths: Tensor | None, time_major: bool
+) -> Tensor:
     """A cell's outputs at every step of a sequence."""
     rows, *rest = output.dims
     steps = sequence.with_rank(3)[0 if time_major else 1]
-    if isinstance(lengths, Tensor) and lengths.shape is not None:
+    if lengths is not None and lengths.shape is not None:
         require_rank(lengths.shape, 1, what="`sequence_length`")
 
         def fault(given: Size, wanted: Size) -> Mismatch:

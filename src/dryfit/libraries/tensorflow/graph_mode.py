@@ -9,7 +9,7 @@ from dryfit.libraries import tensorflow
 from dryfit.libraries.catalog import Catalog
 from dryfit.libraries.registry import alias, function
 from dryfit.shapes.checks import Undecided
-from dryfit.values import External, ListValue, Module, Unknown, Value
+from dryfit.values import External, Instance, ListValue, Module, Unknown, Value
 from dryfit.values.containers import read
 from dryfit.values.conversions import as_items, as_str
 
@@ -38,6 +38,12 @@ def swap_graph_mode(cx: Machine, mode: Value) -> Value:
     before = read(state.get("graph_mode"))
     state.put("graph_mode", mode)
     return before
+
+
+@function("tf.internal.leave_unmentioned")
+def leave_unmentioned(thing: Instance) -> None:
+    """Keep an object out of explanations, where the place that made it would tell nothing."""
+    thing.origin = None
 
 
 @function("tf.internal.is_text")
@@ -80,10 +86,10 @@ def _is_whole(cx: Machine, module: Value) -> bool:
 
 @function("tf.internal.called_back")
 def called_back(cx: Machine) -> bool:
-    """Whether a library has called the user's code. Its model may do so too often."""
+    """Whether a framework has called the user's code. Its model may do so too often."""
     frame, in_user_code = cx.frame, False
     while frame.parent is not None:
-        if frame.library and in_user_code:
+        if frame.library and in_user_code and cx.world.makes_tensors(frame.module.name):
             return True
         in_user_code = in_user_code or not frame.library
         frame = frame.parent

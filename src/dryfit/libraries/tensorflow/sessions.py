@@ -60,7 +60,7 @@ def differentiate(cx: Machine, ys: Value) -> None:
     surface_faults(cx, tripped, "when the gradients are built")
 
 
-def _pairs(graph_names: DictValue, key: Value, value: Value) -> Iterator[tuple[Value, Value]]:
+def _pairs(graph_names: Value, key: Value, value: Value) -> Iterator[tuple[Value, Value]]:
     if isinstance(key, tuple):
         try:
             parts = as_items(value)
@@ -69,12 +69,14 @@ def _pairs(graph_names: DictValue, key: Value, value: Value) -> Iterator[tuple[V
         for index, part in enumerate(key):
             given = parts[index] if len(parts) == len(key) else Unknown()
             yield from _pairs(graph_names, part, given)
+    elif isinstance(key, str) and isinstance(graph_names, DictValue):
+        yield graph_names.get(key), value
     else:
-        yield graph_names.get(key) if isinstance(key, str) else key, value
+        yield key, value
 
 
 @function("tf.internal.feed_pairs")
-def feed_pairs(feed_dict: Value, graph_names: DictValue, defaulted: Value) -> Value:
+def feed_pairs(feed_dict: Value, graph_names: Value, defaulted: Value) -> Value:
     """(tensor, value) for each feed. If some are unknown, no default can be trusted."""
     entries = feed_dict.entries() if isinstance(feed_dict, DictValue) else []
     pairs = [pair for key, value in entries for pair in _pairs(graph_names, key, value)]
@@ -140,7 +142,9 @@ def _fits(shape: Sequence[Size], declared: Pattern) -> bool:
 def _is_other_image_size(shape: Shape, declared: Pattern) -> bool:
     if len(shape) == 3:
         return declared[2] in _COLOURS and declared[0] is not None and same(shape[2], declared[2])
-    return len(shape) in (4, 5) and _fits((shape[0], shape[-1]), (declared[0], declared[-1]))
+    channel = 1 if declared[1:2] in ((1,), (3,)) and declared[-1] not in _COLOURS else -1
+    kept = (shape[0], shape[channel]), (declared[0], declared[channel])
+    return len(shape) in (4, 5) and _fits(*kept)
 
 
 def _feed_advice(shape: Shape, declared: Pattern) -> str:
@@ -150,6 +154,8 @@ def _feed_advice(shape: Shape, declared: Pattern) -> str:
         return "add a batch axis to the value, as `value[None]` does"
     if len(shape) == len(declared) and _fits(shape[1:], declared[1:]):
         return "declare None for the first axis, if nothing else needs its size"
+    if len(shape) == 4 and _fits((shape[0], *shape[2:], shape[1]), declared):
+        return "move the value's channels to the end, as `value.transpose(0, 2, 3, 1)` does"
     if shape[-1:] == (1,) and _fits(shape[:-1], declared):
         return "drop the value's last axis, as `value[..., 0]` does"
     return ""

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import ast
+
+from dryfit.interpreter import Machine
 from dryfit.libraries.registry import function, op
 from dryfit.libraries.signatures import DType
 from dryfit.shapes.checks import (
@@ -13,9 +16,11 @@ from dryfit.shapes.checks import (
     show,
     unknown_size,
 )
-from dryfit.sizes import DYNAMIC, Origin, Size, below, differ, origin_of, symbol
+from dryfit.sizes import DYNAMIC, Origin, Place, Size, below, differ, origin_of, symbol
+from dryfit.sizes.origins import NOTE
 from dryfit.values import Function, ListValue, Tensor, Value
 from dryfit.values.conversions import PLAIN, as_pattern, as_shape, as_tensor, static_size
+from dryfit.values.scalars import text_from
 from dryfit.values.structures import leaves, tensors_in
 
 _NARROWED = {"int64": "int32", "float64": "float32"}
@@ -102,6 +107,17 @@ def is_users_function(value: Value) -> bool:
     return isinstance(value, Function) and not value.module.library
 
 
+@function("tf.internal.keyword_pointer")
+def keyword_pointer(cx: Machine, keyword: str) -> Value:
+    """A culprit that stands where the user's call passes this keyword, if it does."""
+    here = cx.here
+    for passed in here.node.keywords if isinstance(here.node, ast.Call) else ():
+        if passed.arg == keyword:
+            place = Place(here.path, passed.value, here.caller)
+            return text_from(keyword, Origin(NOTE, place, (), f"`{keyword}` is passed here"))
+    return None
+
+
 @function("tf.internal.require_fillable")
 def require_fillable(shape: Shape, value: Tensor, exactly: bool) -> None:
     """Demand that a constant initializer's values fit. Unless `exactly`, too few are padded."""
@@ -164,7 +180,10 @@ def update(
 def assign(
     ref: Tensor, value: Tensor, validate_shape: bool | None = None, use_locking: Value = None
 ) -> Tensor:
-    return value.like(ref.dtype) if validate_shape is False else _require_assignable(ref, value)
+    if validate_shape is not False:
+        return _require_assignable(ref, value)
+    loosen(ref)
+    return value.like(ref.dtype)
 
 
 @function("tf.Variable.load")

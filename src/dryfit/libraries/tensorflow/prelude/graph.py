@@ -1,11 +1,18 @@
 """The default graph and what it holds: names, collections, control dependencies and the mode."""
 
 from dryfit.intrinsics import below, export, has, is_replaying, is_tensor, is_unknown, unknown
-from tf.internal import all_followed, builds_graph, is_text, names_match, swap_graph_mode
+from tf.internal import (
+    all_followed,
+    builds_graph,
+    is_text,
+    leave_unmentioned,
+    names_match,
+    swap_graph_mode,
+)
 
+from dryfit.libraries.tensorflow.prelude.scopes import VariableScope
 from dryfit.libraries.tensorflow.prelude.tracing import is_tracing
 
-STATE = {"graph": None, "scratch": None, "control_flow_v2": None}
 # The library adds to these in ways that are not modelled.
 _OPEN_COLLECTIONS = ("losses", "regularization_losses", "summaries", "queue_runners", "train_op")
 
@@ -47,13 +54,14 @@ class ControlDependencies:
 @export("tf.Graph")
 class Graph:
     def __init__(self):
-        self._collections = {}
+        leave_unmentioned(self)
+        self._collections = {"variables": [], "trainable_variables": [], "update_ops": []}
         self._names = {}
         self._name_scope = ""
-        self._variable_scope = None
+        self._variable_scope = VariableScope(False)
         # The variables that `get_variable` shares, and the scopes that were opened in each scope.
         self._shared = {}
-        self._opened = {}
+        self._opened = {"": {}}
         self._tensors = {}
         self._dependencies = None
         self._placeholders_with_defaults = []
@@ -141,19 +149,28 @@ class Graph:
         pass
 
 
+def _partial_graph():
+    graph = Graph()
+    graph._complete = False
+    return graph
+
+
+STATE = {"graph": Graph(), "scratch": _partial_graph(), "control_flow_v2": None}
+
+
 @export("tf1.get_default_graph")
 def default_graph():
     """A replay runs the user's functions again. What they build is kept out of the real graph."""
-    role = "scratch" if is_replaying() else "graph"
-    if STATE[role] is None:
-        STATE[role] = Graph()
-        STATE[role]._complete = role == "graph"
-    return STATE[role]
+    if is_replaying():
+        return STATE["scratch"]
+    if is_unknown(STATE["graph"]):
+        STATE["graph"] = _partial_graph()
+    return STATE["graph"]
 
 
 @export("tf1.reset_default_graph", "tf1.python.framework.ops.reset_default_graph")
 def reset_default_graph():
-    STATE["graph"] = None
+    STATE["graph"] = Graph()
 
 
 @export("tf.executing_eagerly")

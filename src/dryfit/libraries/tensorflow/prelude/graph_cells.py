@@ -10,6 +10,7 @@ from tf.internal import (
     feature_count,
     first_step,
     over_steps,
+    project,
     zero_state,
 )
 
@@ -18,10 +19,10 @@ from dryfit.libraries.tensorflow.prelude.graph_layers import Layer, weight
 from dryfit.libraries.tensorflow.prelude.scopes import variable_scope
 
 _State = namedtuple("LSTMStateTuple", ("c", "h"))
-LSTMStateTuple = export("tf1.{nn.rnn_cell,contrib.rnn}.LSTMStateTuple")(_State)
+LSTMStateTuple = export("tf1.{nn.rnn_cell,contrib.rnn,python.ops.rnn_cell}.LSTMStateTuple")(_State)
 
 
-@export("tf1.{nn.rnn_cell,contrib.rnn}.RNNCell")
+@export("tf1.{nn.rnn_cell,contrib.rnn,python.ops.rnn_cell}.RNNCell")
 class RNNCell(Layer):
     def zero_state(self, batch_size, dtype):
         sizes = self.state_size
@@ -62,7 +63,7 @@ class _Cell(RNNCell):
         return output, output
 
 
-@export("tf1.{nn.rnn_cell,contrib.rnn}.BasicRNNCell")
+@export("tf1.{nn.rnn_cell,contrib.rnn,python.ops.rnn_cell}.BasicRNNCell")
 class BasicRNNCell(_Cell):
     _default_name = "basic_rnn_cell"
     _parts = (("", 1),)
@@ -71,13 +72,13 @@ class BasicRNNCell(_Cell):
         self._configure(num_units, **settings)
 
 
-@export("tf1.{nn.rnn_cell,contrib.rnn}.GRUCell")
+@export("tf1.{nn.rnn_cell,contrib.rnn,python.ops.rnn_cell}.GRUCell")
 class GRUCell(BasicRNNCell):
     _default_name = "gru_cell"
     _parts = (("gates/", 2), ("candidate/", 1))
 
 
-@export("tf1.{nn.rnn_cell,contrib.rnn}.BasicLSTMCell")
+@export("tf1.{nn.rnn_cell,contrib.rnn,python.ops.rnn_cell}.BasicLSTMCell")
 class BasicLSTMCell(_Cell):
     _default_name = "basic_lstm_cell"
     _parts = (("", 4),)
@@ -101,7 +102,7 @@ class BasicLSTMCell(_Cell):
         return output, _State(memory, output) if self._paired else concat([memory, output], 1)
 
 
-@export("tf1.{nn.rnn_cell,contrib.rnn}.LSTMCell")
+@export("tf1.{nn.rnn_cell,contrib.rnn,python.ops.rnn_cell}.LSTMCell")
 class LSTMCell(BasicLSTMCell):
     _default_name = "lstm_cell"
 
@@ -114,7 +115,7 @@ class LSTMCell(BasicLSTMCell):
             default_graph()._complete = False
 
 
-@export("tf1.{nn.rnn_cell,contrib.rnn}.DropoutWrapper")
+@export("tf1.{nn.rnn_cell,contrib.rnn,python.ops.rnn_cell}.DropoutWrapper")
 class DropoutWrapper(RNNCell):
     def __init__(self, cell, *settings, **named_settings):
         self._cell, self.state_size, self.output_size = cell, cell.state_size, cell.output_size
@@ -126,7 +127,7 @@ class DropoutWrapper(RNNCell):
         return self._cell(inputs, state, scope=scope)
 
 
-@export("tf1.{nn.rnn_cell,contrib.rnn}.ResidualWrapper")
+@export("tf1.{nn.rnn_cell,contrib.rnn,python.ops.rnn_cell}.ResidualWrapper")
 class ResidualWrapper(DropoutWrapper):
     def __init__(self, cell):
         super().__init__(cell)
@@ -136,7 +137,20 @@ class ResidualWrapper(DropoutWrapper):
         return inputs + output, state
 
 
-@export("tf1.{nn.rnn_cell,contrib.rnn}.MultiRNNCell")
+@export("tf1.contrib.rnn.OutputProjectionWrapper")
+class OutputProjectionWrapper(DropoutWrapper):
+    def __init__(self, cell, output_size, activation=None, reuse=None):
+        super().__init__(cell)
+        self.output_size = output_size
+        default_graph()._complete = False
+
+    def __call__(self, inputs, state, scope=None):
+        with variable_scope(scope, "output_projection_wrapper"):
+            output, state = self._cell(inputs, state)
+        return project(output, tensor([self._cell.output_size, self.output_size])), state
+
+
+@export("tf1.{nn.rnn_cell,contrib.rnn,python.ops.rnn_cell}.MultiRNNCell")
 class MultiRNNCell(RNNCell):
     _default_name = "multi_rnn_cell"
 
@@ -151,9 +165,6 @@ class MultiRNNCell(RNNCell):
         with variable_scope(scope or self._default_name):
             return self.call(inputs, state)
 
-    def _reuse_own_variables(self):
-        pass
-
     def call(self, inputs, state):
         states = []
         for index, cell in enumerate(self._cells):
@@ -167,7 +178,7 @@ def _start(cell, step, initial_state, dtype):
     return cell.zero_state(batch_of(step), dtype) if initial_state is None else initial_state
 
 
-@export("tf1.nn.dynamic_rnn")
+@export("tf1.{nn,python.ops.rnn}.dynamic_rnn")
 def dynamic_rnn(
     cell,
     inputs,
@@ -190,7 +201,7 @@ def dynamic_rnn(
     return map_nest(lambda y: over_steps(y, inputs, sequence_length, time_major), output), state
 
 
-@export("tf1.{nn,contrib.rnn}.static_rnn")
+@export("tf1.{nn,contrib.rnn,python.ops.rnn}.static_rnn")
 def static_rnn(cell, inputs, initial_state=None, dtype=None, sequence_length=None, scope=None):
     """All steps have one shape, so that the first stands for the others."""
     if is_unknown(cell):

@@ -73,16 +73,14 @@ class Layer:
     def __call__(self, inputs, *args, scope=None, **kwargs):
         if self._scope is None:
             self._choose_scope(scope)
-        with variable_scope(self._scope, reuse=self._reuse, auxiliary_name_scope=not self.built):
+        scope = variable_scope(self._scope, reuse=self._reuse, auxiliary_name_scope=not self.built)
+        with scope as own:
             if not self.built:
                 self._build_on(inputs)
                 self.built = True
             else:
-                self._reuse_own_variables()
+                own.reuse_variables()
             return self.call(inputs, *args, **kwargs)
-
-    def _reuse_own_variables(self):
-        default_graph()._variable_scope.reuse_variables()
 
     def apply(self, inputs, *args, **kwargs):
         return self(inputs, *args, **kwargs)
@@ -271,21 +269,13 @@ class SeparableConv2D(Conv2D):
         channels, times = self._channels(inputs), self.depth_multiplier
         first = kernel_shape(self.kernel_size, self._count, channels, times)
         second = kernel_shape(1, self._count, channels * times, self.filters)
-        self.depthwise_kernel = weight(
-            "depthwise_kernel",
-            first,
-            self._initializers[0],
-            "depthwise_initializer",
-            self.trainable,
-        )
-        self.pointwise_kernel = weight(
-            "pointwise_kernel",
-            second,
-            self._initializers[1],
-            "pointwise_initializer",
-            self.trainable,
-        )
+        self.depthwise_kernel = self._kernel("depthwise", first)
+        self.pointwise_kernel = self._kernel("pointwise", second)
         self._make_bias(self.filters)
+
+    def _kernel(self, part, shape):
+        initializer, argument = self._initializers[part], part + "_initializer"
+        return weight(part + "_kernel", shape, initializer, argument, self.trainable)
 
     def _linear(self, inputs):
         window = (self.strides, self.padding, self.data_format, self.dilation_rate)

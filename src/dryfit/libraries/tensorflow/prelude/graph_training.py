@@ -19,6 +19,7 @@ from tf.internal import (
     differentiate,
     is_users_function,
     operation,
+    paired_metric,
     same_shape,
 )
 from tf1 import assign_sub
@@ -41,7 +42,7 @@ def _build_gradients(ys, xs):
     if block is not None:
         # Those that are known are enough to show the fault.
         sources = default_graph().get_collection_ref("trainable_variables") if xs is None else xs
-        check_nested_loops(ys, sources, block.inputs, block)
+        check_nested_loops(ys, sources, block.inputs, block, xs is None)
     check_replica_mean(ys)
 
 
@@ -99,8 +100,7 @@ class Optimizer:
 
     def _make_slots(self, loss, variables):
         graph, trained = default_graph(), depends_on(loss, variables)
-        scope = graph._variable_scope
-        at_top = graph._name_scope == "" and (scope is None or scope.name == "")
+        at_top = graph._name_scope == "" and graph._variable_scope.name == ""
         if not same(len(trained), len(variables)) or at_top is not True or self._slotted:
             graph._slots_known = False
             return
@@ -187,6 +187,25 @@ def optimize_loss(loss, *settings, variables=None, **named_settings):
     _build_gradients(loss, variables)
     default_graph()._slots_known = False
     return same_shape(loss)
+
+
+@export(
+    "tf1.metrics.{accuracy,precision,recall,auc,mean_absolute_error,mean_squared_error}",
+    "tf1.metrics.root_mean_squared_error",
+)
+def streaming_metric(labels, predictions, weights=None, *settings, **named_settings):
+    """The value so far, and the op that updates it."""
+    return tensor((), "float32"), paired_metric(labels, predictions)
+
+
+@export("tf1.metrics.mean")
+def streaming_mean(values, *settings, **named_settings):
+    return tensor((), "float32"), after(tensor((), "float32"), values)
+
+
+@export("tf1.contrib.eager.Iterator")
+def eager_iterator(dataset):
+    return iter(dataset)
 
 
 @export("tf1.contrib.eager.implicit_gradients", "tf1.contrib.eager.implicit_value_and_gradients")

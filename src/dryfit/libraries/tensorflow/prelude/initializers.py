@@ -1,7 +1,7 @@
 """TensorFlow's own initializers, and the check that an argument is one."""
 
 from dryfit.intrinsics import export, fault, is_tensor, show, tensor
-from tf.internal import is_constant_value, is_graph_value, require_fillable
+from tf.internal import is_constant_value, is_graph_value, keyword_pointer, require_fillable
 
 
 @export(
@@ -61,6 +61,7 @@ def require_initializer(value, argument, advice=None):
     fault(
         "tensor-initializer",
         "`" + argument + "` needs an initializer, but is given " + given,
+        keyword_pointer(argument),
         value,
         notes=["an initializer is a function that is called with the variable's shape"],
         advice=cure if advice is None else advice + "; or " + cure,

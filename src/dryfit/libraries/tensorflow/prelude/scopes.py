@@ -54,10 +54,7 @@ class VariableScope:
 
 @export("tf1.get_variable_scope")
 def current_scope():
-    graph = default_graph()
-    if graph._variable_scope is None:
-        graph._variable_scope = VariableScope(False)
-    return graph._variable_scope
+    return default_graph()._variable_scope
 
 
 def _unused_name(opened, prefix):

@@ -4,57 +4,60 @@ from dryfit.intrinsics import (
     as_tensor,
     detach,
     export,
-    has,
     map_nest,
     real,
     record,
-    same,
     source,
     unknown,
 )
-from tf.internal import as_results, feed_pairs, is_text, require_feeds, run_graph
+from tf.internal import as_results, feed_pairs, is_text, leave_unmentioned, require_feeds, run_graph
 
 from dryfit.libraries.tensorflow.prelude.graph import AsDefault, default_graph
 from dryfit.libraries.tensorflow.prelude.iterators import each_batch
 
 
 def _declared(dtype, shape, name):
-    graph = default_graph()
-    name = graph.unique_name(name) + ":0"
-    return graph, name, source(shape, dtype, name=name)
+    return source(shape, dtype, name=default_graph().unique_name(name) + ":0")
+
+
+def _named(tensor):
+    if is_text(tensor.name):
+        default_graph()._tensors[tensor.name] = tensor
+    return tensor
 
 
 @export("tf1.placeholder")
 def placeholder(dtype, shape=None, name=None):
-    if shape is not None and same(len(shape), 0) and has("tf-scalar-placeholder-is-open"):
-        shape = None
-    graph, name, result = _declared(dtype, shape, name or "Placeholder")
-    if is_text(name):
-        graph._tensors[name] = result
-    return result
+    return _named(_declared(dtype, shape, name or "Placeholder"))
 
 
 @export("tf1.placeholder_with_default")
 def placeholder_with_default(input, shape, name=None):
     default = as_tensor(input)
-    graph, name, declared = _declared(default.dtype, shape, name or "PlaceholderWithDefault")
+    declared = _declared(default.dtype, shape, name or "PlaceholderWithDefault")
     result = record(detach(declared), real, default)
-    graph._placeholders_with_defaults.append(result)
-    if is_text(name):
-        graph._tensors[name] = result
-    return result
+    default_graph()._placeholders_with_defaults.append(result)
+    return _named(result)
 
 
-def run(graph, fetches, feed_dict):
+def run(graph, fetches, feed_dict, steps=1):
+    """With `steps=None`, run until the graph's own data ends."""
     fetches = map_nest(lambda f: graph.get_tensor_by_name(f) if is_text(f) else f, fetches)
     pairs = feed_pairs(feed_dict, graph._tensors, graph._placeholders_with_defaults)
     require_feeds(fetches, pairs)
-    return as_results(each_batch(fetches, pairs, lambda: run_graph(fetches, pairs)))
+    return as_results(each_batch(fetches, pairs, lambda: run_graph(fetches, pairs), steps))
 
 
 @export("tf.Tensor.eval", "tf.Operation.run")
 def evaluate(fetch, feed_dict=None, session=None):
     return run(default_graph(), fetch, feed_dict)
+
+
+@export("tf1.contrib.slim.learning.train")
+def train(train_op, logdir, *settings, number_of_steps=None, **named_settings):
+    if number_of_steps is None:
+        return run(default_graph(), train_op, None, None)
+    return run(default_graph(), train_op, None)
 
 
 @export("tf.Variable.eval")
@@ -65,6 +68,7 @@ def evaluate_variable(variable, session=None):
 @export("tf1.{Session,InteractiveSession}")
 class Session:
     def __init__(self, target="", graph=None, config=None):
+        leave_unmentioned(self)
         self.graph = default_graph() if graph is None else graph
 
     def run(self, fetches, feed_dict=None, options=None, run_metadata=None):
@@ -106,7 +110,7 @@ def get_default_session():
 @export("tf1.train.{MonitoredTrainingSession,MonitoredSession,SingularMonitoredSession}")
 class MonitoredSession(Session):
     def __init__(self, *settings, **named_settings):
-        self.graph = default_graph()
+        super().__init__()
 
     def should_stop(self):
         return unknown("bool", data=True)

@@ -135,6 +135,6 @@ def get_or_create_global_step(graph=None):
     found = graph._tensors.get("global_step:0")
     if found is not None:
         return found
-    if graph._variable_scope is not None and graph._variable_scope.name != "":
+    if graph._variable_scope.name != "":
         graph._slots_known = False
     return new_variable("global_step", (), "int64", False, ["variables", "global_step"])
