@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from dryfit.datafiles.keras_files import read_keras_file
+from dryfit.datafiles.meta_graphs import read_meta_graph
 from dryfit.datafiles.reading import UnreadableFile
 from dryfit.datafiles.tf_checkpoints import read_index, read_objects, read_state
 
@@ -77,6 +78,16 @@ def test_objects_need_their_data_file(tmp_path):
     Path(index.data_path(0)).write_bytes(b"\xff" * 5000)
     with pytest.raises(UnreadableFile, match="damaged"):
         read_objects(index)
+
+
+def test_a_meta_graph_declares_placeholders_and_variables(tmp_path):
+    declared = read_meta_graph(f"{WEIGHTS}.meta")
+    assert declared["image:0"] == (False, "float32", (None, 6, 6, 1))
+    assert declared["logits/kernel:0"] == (True, "float32", (32, 3))
+    for length in (0, 10, 20_000):
+        (tmp_path / "cut.meta").write_bytes(Path(f"{WEIGHTS}.meta").read_bytes()[:length])
+        with pytest.raises(UnreadableFile):
+            read_meta_graph(str(tmp_path / "cut.meta"))
 
 
 def test_the_state_file(tmp_path):

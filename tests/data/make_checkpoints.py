@@ -1,6 +1,6 @@
-"""Remake the checkpoints in this folder with the real frameworks: `python -m tests.data.make_checkpoints`.
+"""Remake the checkpoints in this folder with the real frameworks.
 
-The old frameworks must be installed, as `make old-frameworks` does.
+Run `make old-frameworks`, then `python -m tests.data.make_checkpoints [FOLDER ...]`.
 """
 
 import os
@@ -22,7 +22,8 @@ tf.train.AdamOptimizer().minimize(tf.reduce_sum(logits), step)
 with tf.Session() as session:
     session.run(tf.global_variables_initializer())
     plain.save(session, "weights/model.ckpt", global_step=40)
-    tf.train.Saver(save_relative_paths=True).save(session, "adam/model.ckpt", write_meta_graph=False)
+    whole = tf.train.Saver(save_relative_paths=True)
+    whole.save(session, "adam/model.ckpt", write_meta_graph=False)
 
 tf.reset_default_graph()
 table = np.arange(600, dtype="float32").reshape(200, 3)
@@ -57,6 +58,15 @@ image = keras.Input((6, 6, 1), name="image")
 net = layers.BatchNormalization(name="norm")(layers.Conv2D(2, 3, name="conv")(image))
 model = keras.Model(image, layers.Dense(3, name="scores")(layers.Flatten(name="flat")(net)))
 """
+BRANCHES = """
+words, extras = keras.Input((5,)), keras.Input((4,))
+shared = keras.Sequential([layers.Dense(2, input_shape=(4,))])
+text = layers.Bidirectional(layers.LSTM(2))(layers.Embedding(9, 2)(words))
+joined = layers.Concatenate()([shared(text), shared(extras)])
+model = keras.Model([words, extras], layers.Dense(3, activation="softmax")(joined))
+model.compile("sgd", "categorical_crossentropy")
+model.save("branches.h5")
+"""
 # The folder, the environment that writes it, and the program.
 RECIPES = [
     ("graph_checkpoints", "tf1.15", GRAPH),
@@ -65,7 +75,7 @@ RECIPES = [
     (
         "keras2_files",
         "keras2.3",
-        MODEL + "model.save_weights('weights.h5'); model.save('model.h5')",
+        MODEL + "model.save_weights('weights.h5'); model.save('model.h5')" + BRANCHES,
     ),
     (
         "keras3_files",

@@ -34,9 +34,9 @@ class StoredLayer(NamedTuple):
 class KerasFile(NamedTuple):
     """What a file says of a model, without the values.
 
-    A `legacy` file keys its layers by name, in the model's order. The others key them by the path of
-    attributes that leads to them, such as "layers/dense_1". The key "" holds the model's own weights.
-    `config` is the architecture, if the file holds a whole model.
+    A `legacy` file keys its layers by name, in the model's order. The others key them by their
+    paths, such as "layers/dense_1". The key "" holds the model's own weights.
+    `config` is the architecture, with "compile_config", if the file holds a whole model.
     """
 
     legacy: bool
@@ -120,6 +120,8 @@ def _read_hdf5(file: IO[bytes] | _Window) -> KerasFile:
     with h5py.File(file, "r") as root:
         version = _text(root.attrs.get("keras_version", ""))
         config = _config(root.attrs["model_config"]) if "model_config" in root.attrs else None
+        if config is not None and "training_config" in root.attrs:
+            config["compile_config"] = _config(root.attrs["training_config"])
         group = root
         if _names(root, "layer_names") is None and "model_weights" in list(root):
             group = _member(root, "model_weights")

@@ -52,5 +52,8 @@ class Message:
     def message(self, field: int) -> Message:
         return Message(self._strings.get(field, [b""])[-1])
 
+    def strings(self, field: int) -> list[bytes]:
+        return self._strings.get(field, [])
+
     def messages(self, field: int) -> list[Message]:
-        return [Message(data) for data in self._strings.get(field, ())]
+        return [Message(data) for data in self.strings(field)]

@@ -1,4 +1,4 @@
-"""Opening files that nobody vouches for: only regular ones, and never more of them than is needed."""
+"""Opening files that nobody vouches for: only regular ones, and only as much as is needed."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""TensorFlow's checkpoints: the `.index` table, the object graph and the `checkpoint` state file."""
+"""TensorFlow's checkpoints: the `.index` table, the object graph and the state file."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _FOOTER, _TRAILER = 48, 5
 _MOST_BYTES = 32 << 20
 _MOST_STATE_BYTES = 1 << 20
 _LONGEST_KEY = 4096
-_DTYPES = {
+DTYPES = {
     1: "float32", 2: "float64", 3: "int32", 4: "uint8", 5: "int16", 6: "int8", 7: "string",
     8: "complex64", 9: "int64", 10: "bool", 14: "bfloat16", 17: "uint16", 18: "complex128",
     19: "float16", 22: "uint32", 23: "uint64",
@@ -189,7 +189,7 @@ def _whole_entry(message: Message) -> Entry:
     place = [message.number(field) for field in (3, 4, 5)]
     if min([*shape, *place]) < 0:
         raise Malformed("a size in it is negative")
-    return Entry(_DTYPES.get(message.number(1)), shape, place[0], place[1], place[2])
+    return Entry(DTYPES.get(message.number(1)), shape, place[0], place[1], place[2])
 
 
 def _slice_key(name: bytes, bounds: list[tuple[int, int]]) -> bytes:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from dryfit.datafiles.tf_checkpoints import ObjectNode
@@ -13,9 +14,9 @@ from dryfit.libraries.common import keras_layers as keras
 from dryfit.libraries.common import saved
 from dryfit.libraries.common.tf_saved import Bundle, Stored, find_bundle
 from dryfit.libraries.tensorflow import builds_graph
-from dryfit.shapes.checks import Mismatch, Undecided, show
-from dryfit.values import DictValue, Instance, ListValue, Tensor, Unknown, Value
-from dryfit.values.containers import is_open
+from dryfit.shapes.checks import Mismatch, Undecided
+from dryfit.values import MISSING, DictValue, Instance, ListValue, Tensor, Unknown, Value
+from dryfit.values.containers import is_open, read
 from dryfit.values.structures import tensors_in
 
 _MOST_OBJECTS = 20_000
@@ -57,11 +58,10 @@ def _children(cx: Machine, value: Value) -> Children:
 
 
 def _tracked(members: dict[str, Value], closed: bool) -> Children:
-    holders = Instance | ListValue | DictValue | tuple
     known = {
         name: item
         for name, item in members.items()
-        if is_variable(item) or isinstance(item, holders)
+        if is_variable(item) or isinstance(item, Instance | ListValue | DictValue | tuple)
     }
     vague = any(isinstance(item, Unknown) and not item.kind for item in members.values())
     return Children(known, closed and not vague)
@@ -107,7 +107,8 @@ def _operations(cx: Machine, model: Instance, layers: list[Instance]) -> dict[st
 def snapshot(cx: Machine, root: Value) -> Bundle | None:
     """What saving an object writes. Variables are keyed by their paths."""
     numbers, queue = {id(root): 0}, [(root, "")]
-    nodes, variables, vague = [], {}, set()
+    nodes: list[ObjectNode] = []
+    variables, vague = {}, set()
     for value, path in queue:
         if len(queue) > _MOST_OBJECTS:
             return None
@@ -138,7 +139,10 @@ class Pair(NamedTuple):
 class Restoration:
     """The program's objects as they are now, paired breadth first with a checkpoint's."""
 
-    def __init__(self, cx: Machine, root: Value, prefix: Value) -> None:
+    def __init__(
+        self, cx: Machine, root: Value, prefix: Value, taken: Mapping[int, Value] | None = None
+    ) -> None:
+        """A stored object that was `taken` earlier does not go to whatever replaced its taker."""
         bundle = find_bundle(cx, prefix)
         if bundle is None or bundle.objects is None:
             raise Undecided
@@ -148,7 +152,7 @@ class Restoration:
         queue: deque[tuple[str, Value, Instance | None, int]] = deque([("", root, None, 0)])
         while queue:
             path, value, owner, number = queue.popleft()
-            if number in self.pairs:
+            if number in self.pairs or (taken and taken.get(number, value) is not value):
                 continue
             owner = value if isinstance(value, Instance) else owner
             pair = self.pairs[number] = Pair(path, value, owner, _children(cx, value), number)
@@ -160,8 +164,8 @@ class Restoration:
         known = pair.children.known
         if name not in known and isinstance(pair.value, Instance) and keras.is_layer(pair.value):
             if keras.is_built_in(pair.value):
-                # Keras 3 keeps some weights behind a property. Here a recurrent layer is its own cell.
-                return pair.value if name == "cell" else known.get(name.removeprefix("_"))
+                # Keras 3 keeps some weights behind a property.
+                return known.get(name.removeprefix("_"))
         return known.get(name)
 
     def misfits(self) -> list[Mismatch]:
@@ -173,10 +177,10 @@ class Restoration:
             if not isinstance(variable, Tensor) or variable.shape is None or stored is None:
                 continue
             if (sizes := saved.clash(variable.shape, stored)) is not None:
-                message = f"{path} has shape {show(variable.shape)}, but {self.label} holds {show(stored)}"
+                message = saved.both_shapes(path, variable.shape, self.label, stored)
                 advice = (
-                    "build it with the stored size, or restore a Checkpoint of only the parts that fit; "
-                    "dryfit.kit.restore does that by itself"
+                    "build it with the stored size, or restore a Checkpoint of only the parts that "
+                    "fit, as dryfit.kit.restore does"
                 )
                 found.append(
                     Mismatch("checkpoint-shape", message, *sizes, owner, advice=advice, late=silent)
@@ -245,6 +249,11 @@ class Restoration:
                     )
                     yield _unmatched(message, advice, pair.owner)
 
+    def leaves_variables(self) -> bool:
+        return any(
+            node.key is not None and n not in self.pairs for n, node in enumerate(self.nodes)
+        )
+
     def matches_nothing(self) -> bool:
         root = self.pairs[0]
         return root.children.closed and len(self.pairs) == 1 and bool(self._spare_stored(root))
@@ -258,12 +267,32 @@ def _unmatched(message: str, advice: str, *culprits: Value) -> Mismatch:
     return Mismatch("checkpoint-name", message, *culprits, advice=advice, raises="AssertionError")
 
 
-def restore(cx: Machine, root: Value, prefix: Value) -> Restoration:
+class _Deferred:
+    """A restore that later layers take part in, and the object that each stored one went to."""
+
+    def __init__(self, prefix: Value, taken: Mapping[int, Value]) -> None:
+        self.prefix, self.taken = prefix, taken
+
+
+def restore(
+    cx: Machine, root: Value, prefix: Value, taken: Mapping[int, Value] | None = None
+) -> Restoration:
     """Check what exists now, and keep the restore for the layers that are built later."""
     pending = cx.state("restores")
-    pending.put(root, None)
-    restoration = Restoration(cx, root, prefix)
+    pending.put(root, MISSING)
+    restoration = Restoration(cx, root, prefix, taken)
     misfits = restoration.misfits()
-    saved.first_of(misfits, "variable")
-    pending.put(root, None if misfits else prefix)
+    saved.first_of(cx, misfits, "variable")
+    if not misfits and restoration.leaves_variables():
+        paired = {number: pair.value for number, pair in restoration.pairs.items()}
+        pending.put(root, _Deferred(prefix, {**paired, **(taken or {})}))
     return restoration
+
+
+def resume(cx: Machine) -> None:
+    """A layer has been built: in Keras 2, a checkpoint restored earlier now fills its weights."""
+    for root, content in list(cx.state("restores").items()):
+        deferred = read(content)
+        if isinstance(deferred, _Deferred) and not cx.profile.has("keras-tracks-operations"):
+            with suppress(Undecided):
+                restore(cx, root, deferred.prefix, deferred.taken)

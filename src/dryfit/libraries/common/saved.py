@@ -10,7 +10,7 @@ from typing import TypeVar
 from dryfit.datafiles.reading import UnreadableFile
 from dryfit.interpreter import Machine
 from dryfit.libraries.common.files import locate, path_text, remember_written, written
-from dryfit.shapes.checks import Mismatch, Shape, warn
+from dryfit.shapes.checks import Mismatch, Shape, show
 from dryfit.sizes import Size, differ, origin_of, origins_of
 from dryfit.values import MISSING, Unknown, Value
 from dryfit.values.containers import read
@@ -20,10 +20,11 @@ Content = TypeVar("Content")
 
 # A path that holds a field, as "weights.{epoch:02d}.h5" does, stands for every file that fits it.
 _FIELD = re.compile(r"\{[^{}]*\}")
+_FILLED = rf"(?: *-?[\d.]+(?:e[-+]\d+)?|nan|inf|{_FIELD.pattern})"
 
 
 class _Written:
-    """Keeps a checkpoint apart from the program's own values, so that merging never looks into it."""
+    """Keeps a checkpoint apart from the program's values, so that merging never looks into it."""
 
     def __init__(self, content: object) -> None:
         self.content = content
@@ -65,7 +66,7 @@ def _fitting(cx: Machine, text: str) -> list[Value]:
     found = []
     for key, content in cx.state("files").items():
         if isinstance(key, str) and len(parts := _FIELD.split(key)) > 1:
-            if re.fullmatch(".+".join(map(re.escape, parts)), os.path.normpath(text)):
+            if re.fullmatch(_FILLED.join(map(re.escape, parts)), os.path.normpath(text)):
                 found.append(read(content))
     return found
 
@@ -97,6 +98,10 @@ def clash(mine: Shape, stored: Shape) -> tuple[Size, ...] | None:
         return mine
     pairs = [pair for pair in zip(mine, stored, strict=True) if differ(*pair)]
     return (*[pair[0] for pair in pairs], pairs[0][1]) if pairs else None
+
+
+def both_shapes(subject: str, mine: Shape, source: str, stored: Shape) -> str:
+    return f"{subject} has shape {show(mine)}, but {source} holds {show(stored)}"
 
 
 def nearest(name: str, *choices: Iterable[str]) -> str | None:
@@ -133,7 +138,7 @@ def is_written_down(name: Value) -> bool:
     return isinstance(name, str) and origin_of(name) is not None
 
 
-def first_of(mismatches: Sequence[Mismatch], noun: str) -> None:
+def first_of(cx: Machine, mismatches: Sequence[Mismatch], noun: str) -> None:
     """Make one finding of a whole load: the first, which counts the rest.
 
     It is a warning if all are `late`: the load lets them pass, and a later use may or may not fail.
@@ -144,10 +149,12 @@ def first_of(mismatches: Sequence[Mismatch], noun: str) -> None:
     if more:
         counted = f"1 more {noun} differs" if more == 1 else f"{more} more {noun}s differ"
         first.notes = [*first.notes, counted]
-    if not first.late:
-        raise first
-    first.notes = [*first.notes, "the variable silently takes the stored shape"]
-    warn(first)
+    if first.late:
+        first.notes = [*first.notes, "the variable silently takes the stored shape"]
+        cx.warn(first)
+    else:
+        # Raising it would blame every tensor among the call's arguments.
+        cx.fail(first, (), "tf.Tensor")
 
 
 def was_saved_as(cx: Machine, path: str, kind: type) -> bool:

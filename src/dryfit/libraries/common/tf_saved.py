@@ -1,4 +1,4 @@
-"""TensorFlow's checkpoints as a program meets them, whether it wrote them or they are on the disk."""
+"""TensorFlow's checkpoints as a program meets them: written by itself, or on the disk."""
 
 from __future__ import annotations
 
@@ -44,6 +44,11 @@ def find_bundle(cx: Machine, prefix: Value) -> Bundle | None:
     return recall(cx, prefix, Bundle, _read_bundle, ".index")
 
 
+def any_step(prefix: str) -> str:
+    """Which step is saved last is seldom known, so the state file names them all."""
+    return re.sub(r"-\d+$", "-{step}", prefix)
+
+
 def save_bundle(
     cx: Machine, prefix: Value, bundle: Bundle | None, state_file: Value = None
 ) -> None:
@@ -55,8 +60,7 @@ def save_bundle(
     remember(cx, prefix, bundle, identity)
     text = path_text(prefix)
     if text is not None and isinstance(state_file, str):
-        # Which step is the last is seldom known, so the state names them all.
-        every_step = re.sub(r"-\d+$", "-{step}", text)
+        every_step = any_step(text)
         remember(cx, every_step, bundle, identity)
         folder, name = os.path.split(every_step)
         state = State(name, ())

@@ -16,8 +16,9 @@ from dryfit.libraries.keras.weight_matching import Group, Load
 from dryfit.libraries.registry import function
 from dryfit.libraries.tensorflow import builds_graph
 from dryfit.shapes.checks import Mismatch, Undecided
-from dryfit.values import DictValue, Instance, ListValue, Unknown, Value, unknown_text
+from dryfit.values import DictValue, Function, Instance, ListValue, Unknown, Value, unknown_text
 from dryfit.values.containers import read
+from dryfit.values.conversions import as_items
 
 _HDF5_ENDINGS = (".h5", ".hdf5", ".keras")
 _PATH_ENDINGS = (".weights.h5", ".keras")
@@ -32,7 +33,7 @@ class Architecture(NamedTuple):
 
 
 class SavedModel(NamedTuple):
-    """`groups` are keyed by name in a `legacy` file, and else by path; `None` if they are unknown."""
+    """`groups` are keyed by name in a `legacy` file, else by path; `None` if they are unknown."""
 
     legacy: bool
     groups: Mapping[str, Group] | None
@@ -106,7 +107,8 @@ def save(cx: Machine, model: Value, path: Value, whole: Value, save_format: Valu
     architecture = _architecture(cx, model) if whole else None
     content = SavedModel(legacy, groups, architecture, cx.profile.has("keras-first-weights"))
     sameness = architecture and (architecture.model, architecture.layers, id(architecture.loss))
-    return saved.remember(cx, path, content, (legacy, groups and tuple(groups.items()), sameness))
+    stored = None if groups is None else tuple(groups.items())
+    return saved.remember(cx, path, content, (legacy, stored, sameness))
 
 
 @function("keras._saving.holds_checkpoint")
@@ -131,15 +133,7 @@ def restore_checkpoint(cx: Machine, model: Instance, prefix: Value) -> None:
 
 @function("keras._saving.resume_restores")
 def resume_restores(cx: Machine) -> None:
-    """A layer has been built: a checkpoint that was restored earlier now fills its weights, in Keras 2."""
-    for root, prefix in list(cx.state("restores").items()):
-        if isinstance(prefix := read(prefix), str) and not cx.profile.has(
-            "keras-tracks-operations"
-        ):
-            try:
-                object_graphs.restore(cx, root, prefix)
-            except Undecided:
-                continue
+    object_graphs.resume(cx)
 
 
 @function("keras._saving.load_weights")
@@ -155,7 +149,7 @@ def load_weights(
         if not skip_mismatch and label.endswith(_PATH_ENDINGS):
             load = Load(label, _advice("skip_mismatch=True"))
             ways = weight_layouts.by_path(cx, model)
-            saved.first_of(list(weight_matching.by_path(load, ways, file.groups)), "layer")
+            saved.first_of(cx, list(weight_matching.by_path(load, ways, file.groups)), "layer")
         return
     skips_in_order = cx.profile.has("keras-skips-in-order")
     if skip_mismatch and by_name:
@@ -177,7 +171,7 @@ def load_weights(
         found = weight_matching.by_name(load, parts, groups)
     else:
         found = weight_matching.in_order(load, parts, list(groups.values()))
-    saved.first_of(list(found), "layer")
+    saved.first_of(cx, list(found), "layer")
 
 
 def _takes_any_shape(cx: Machine, by_name: bool) -> bool:
@@ -199,6 +193,13 @@ def _require_built(cx: Machine, model: Instance, label: str, file: SavedModel) -
     if cx.get_attribute(model, "built") is not False or not cx.profile.has(
         "keras-loads-only-built"
     ):
+        return
+    # Code that builds a model in its own way, or trains it, may do more than was followed.
+    builder = model.cls.lookup("build")
+    if (isinstance(builder, Function) and not builder.module.library) or "history" in model.cells:
+        return
+    layers = as_items(cx.call_method(model, "_sublayers"))
+    if not layers or any(cx.get_attribute(layer, "built") is not False for layer in layers):
         return
     # Keras 3 asks this only of its own formats, and Keras 2 only of the older one.
     if file.legacy != cx.profile.has("keras-saves-by-attribute"):
@@ -224,7 +225,7 @@ def _twin(cx: Machine, architecture: Architecture) -> Value:
 
 
 @function("keras._saving.load_model")
-def load_model(cx: Machine, path: Value, replaced: Value) -> Value:
+def load_model(cx: Machine, path: Value, replaced: Value, compiled: Value) -> Value:
     file = saved.recall(cx, path, SavedModel, _read)
     if file is None or file.architecture is None:
         return Unknown()
@@ -232,7 +233,17 @@ def load_model(cx: Machine, path: Value, replaced: Value) -> Value:
         return _twin(cx, file.architecture)
     if file.from_keras_1 != cx.profile.has("keras-first-weights"):
         return Unknown()
-    return rebuilt(cx, file.architecture, saved.label_of(path), replaced)
+    model = rebuilt(cx, file.architecture, saved.label_of(path), replaced)
+    training = file.architecture.get("compile_config")
+    loss = training.get("loss") if isinstance(training, dict) else None
+    if (
+        compiled is True
+        and replaced is None
+        and isinstance(model, Instance)
+        and isinstance(loss, str)
+    ):
+        cx.call(cx.get_attribute(model, "compile"), (Unknown(), loss))
+    return model
 
 
 @function("keras._saving.to_json")

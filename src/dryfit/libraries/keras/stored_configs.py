@@ -1,4 +1,4 @@
-"""Building a model from the configuration that a file stores, as the program might have built it."""
+"""Building a model from the configuration that a file stores."""
 
 from __future__ import annotations
 
@@ -82,7 +82,7 @@ class _Builder:
 
     def _input(self, config: Any) -> Value:
         shape = next(_with_tuples(config[key]) for key in _SHAPE_KEYS if config.get(key))
-        # A model that was built by its first batch stores that batch's size, but does not demand it.
+        # A model built by its first batch stores that batch's size, but does not demand it.
         stated = self._stated(shape[1:], f"the model in {self.label} takes {(None, *shape[1:])}")
         dtype = config.get("input_dtype") or config.get("dtype")
         settings = {"shape": stated, "dtype": dtype if isinstance(dtype, str) else "float32"}
@@ -145,7 +145,7 @@ def _is_reference(value: Any) -> bool:
 
 
 def _first_calls(config: Any) -> dict[str, int]:
-    """The lowest call of each layer that is referred to. Versions differ on where a nested model's start."""
+    """The number of each layer's first call. For a nested model, some versions start at 1."""
     lowest: dict[str, int] = {}
     queue = [config["output_layers"], *[spec["inbound_nodes"] for spec in config["layers"]]]
     for item in queue:

@@ -86,8 +86,8 @@ def _stores_itself(layer: Instance) -> bool:
 def _members(cx: Machine, layer: Instance, part: Part) -> list[tuple[str, Instance]]:
     if keras.is_graph_model(cx, layer):
         layers = keras.layers_of(cx, layer)
-        # A layer that is only outlined may stand for several, of any class.
-        if any(n.cls.lookup("_followed") is False for n in layers):
+        # An application's backbone stands for many layers, of any class.
+        if any(keras.is_built_in(n) and n.cls.name == "Backbone" for n in layers):
             raise Undecided
         return _numbered("layers", layers)
     if part.weights is None or not cx.profile.has("keras-saves-by-attribute"):

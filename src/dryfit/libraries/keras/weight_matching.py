@@ -28,9 +28,9 @@ class Group(NamedTuple):
 class Load(NamedTuple):
     """How one load compares a layer with what is stored for it.
 
-    `converts` allows for the kernels and biases that Keras 2 rearranges. Keras 1's weights are cut up
-    and ordered otherwise, so `only_totals` compares just the number of values. A load that `is_silent` lets
-    another shape pass.
+    `converts` allows for the kernels and biases that Keras 2 rearranges. Keras 1's weights are
+    cut up and ordered otherwise, so `only_totals` compares just the number of values. A load that
+    `is_silent` lets another shape pass.
     """
 
     label: str
@@ -51,7 +51,8 @@ class Load(NamedTuple):
             if not self.shapes_matter or not differ(_total(mine), _total(theirs)):
                 return None
         if len(mine) != len(theirs):
-            message = f"{describe(part)} has {counted(len(mine), 'weight')}, but {source} holds {len(theirs)}"
+            own = counted(len(mine), "weight")
+            message = f"{describe(part)} has {own}, but {source} holds {len(theirs)}"
             notes = [f"the layer has {_shown(mine)}", f"the file has {_shown(theirs)}"]
             return Mismatch(
                 "checkpoint-shape", message, part.layer, notes=notes, advice=self.advice
@@ -61,9 +62,8 @@ class Load(NamedTuple):
         for index, other in self._unequal(part, mine, theirs):
             name = keras.short_name(part.weights[index]) or "weight"
             if (sizes := saved.clash(mine[index], other)) is not None:
-                message = (
-                    f"the {name} of {describe(part)} has shape {show(mine[index])}, "
-                    f"but {source} holds {show(other)}"
+                message = saved.both_shapes(
+                    f"the {name} of {describe(part)}", mine[index], source, other
                 )
                 return Mismatch(
                     "checkpoint-shape",
@@ -78,7 +78,7 @@ class Load(NamedTuple):
     def _unequal(
         self, part: Part, mine: Sequence[Shape], theirs: Sequence[Shape]
     ) -> list[tuple[int, Shape]]:
-        """The model's weights that no order would match, each with a stored one that is left over."""
+        """The weights that no order would match, each with a stored one that is left over."""
         names = [keras.short_name(weight) for weight in part.weights or ()]
         if not all(isinstance(size, int) for shape in (*mine, *theirs) for size in shape):
             # Only a plain layer is sure to keep its order.
@@ -148,7 +148,8 @@ def in_order(load: Load, parts: Sequence[Part], groups: Sequence[Group]) -> Iter
 def _miscounted(load: Load, parts: Sequence[Part], groups: Sequence[Group]) -> Mismatch:
     from difflib import SequenceMatcher
 
-    message = f"the model has {counted(len(parts), 'layer')} with weights, but {load.label} holds {len(groups)}"
+    own = counted(len(parts), "layer")
+    message = f"the model has {own} with weights, but {load.label} holds {len(groups)}"
     matcher = SequenceMatcher(None, [p.shapes for p in parts], [g.shapes for g in groups], False)
     changes = [change for change in matcher.get_opcodes() if change[0] != "equal"]
     extra = [part for _, start, stop, _, _ in changes for part in parts[start:stop]]

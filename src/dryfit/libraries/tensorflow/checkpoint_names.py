@@ -37,7 +37,7 @@ Named = list[tuple[str | None, Tensor | None]]
 
 
 def name_of(variable: Value) -> str | None:
-    """A variable's name in a checkpoint. The parts of a partitioned variable have none of their own."""
+    """A variable's name in a checkpoint. The parts of a partitioned variable have none."""
     name = (variable.extras or {}).get("name") if isinstance(variable, Tensor) else None
     if not isinstance(name, str) or _PARTITION.search(plain := name.partition(":")[0]):
         return None
@@ -90,7 +90,9 @@ def restore_named(
     variables: Value,
     reshape: Value = False,
     skip_missing: Value = False,
+    resources: Value = False,
 ) -> None:
+    """Variables that are `resources` take whatever shape is stored."""
     bundle = find_bundle(cx, prefix)
     # A Saver translates the names of a checkpoint of objects, by rules that are not modelled.
     if bundle is None or bundle.objects is not None:
@@ -103,8 +105,9 @@ def restore_named(
         found = [first] * len(missing)
     for name, item in named if reshape is False else ():
         if name in bundle.variables and (mismatch := _misfit(prefix, bundle, name, item)):
+            mismatch.late = resources is not False
             found.append(mismatch)
-    saved.first_of(found, "variable")
+    saved.first_of(cx, found, "variable")
 
 
 def _missing(
@@ -115,9 +118,10 @@ def _missing(
     alike = [
         n for n in free if variable is not None and bundle.variables[n].shape == variable.shape
     ]
-    similar = saved.nearest(name, alike, free)
+    twins = [n for n in bundle.variables if _unnumbered(n) == _unnumbered(name) and not is_slot]
+    similar = saved.nearest(name, set(twins) & set(alike), alike, free, twins)
     message = f"{saved.label_of(prefix)} has no variable '{name}'"
-    culprits: list[Value] = [name, variable]
+    culprits: Sequence[Value] = [name, variable]
     notes = []
     advice = "give a var_list without the new variables, and initialise those yourself"
     if is_slot and similar is None:
@@ -129,12 +133,12 @@ def _missing(
     else:
         message += f"; the nearest that it holds is '{similar}'"
         mine, theirs = saved.renamed_parts(name, similar)
-        culprits[:0] = saved.written_as(mine, name)
+        culprits = saved.written_as(mine, name)[:2] or culprits
         change = f"rename '{mine}' to '{theirs}'"
         if not mine or not theirs:
             change = f"remove the scope '{mine}'" if mine else f"add the scope '{theirs}'"
         advice = f"{change}, or map the stored names to the variables in a var_list dictionary"
-        if re.sub(r"_\d+\b", "", name) == re.sub(r"_\d+\b", "", similar):
+        if similar in twins:
             notes = [
                 "TensorFlow numbers a name that is taken: was the model built twice in one graph?"
             ]
@@ -146,6 +150,10 @@ def _missing(
     return Mismatch(
         "checkpoint-name", message, *culprits, advice=advice, notes=notes, raises="NotFoundError"
     )
+
+
+def _unnumbered(name: str) -> str:
+    return re.sub(r"_\d+\b", "", name)
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -160,7 +168,7 @@ def _misfit(prefix: Value, bundle: Bundle, name: str, variable: Tensor | None) -
     sizes = saved.clash(variable.shape, stored)
     if sizes is None:
         return None
-    message = f"'{name}' has shape {show(variable.shape)}, but {saved.label_of(prefix)} holds {show(stored)}"
+    message = saved.both_shapes(f"'{name}'", variable.shape, saved.label_of(prefix), stored)
     advice = (
         "build it with the stored size, or leave it out of the var_list and initialise it afresh; "
         "dryfit.kit.restore loads what fits"
@@ -223,7 +231,7 @@ def stored_dtype(cx: Machine, prefix: Value, name: str) -> Value:
 
 @function("tf.internal.assigned_variables")
 def assigned_variables(assignment_map: DictValue, variables: Value) -> Value:
-    """The variables that `init_from_checkpoint` fills, by their stored names. `variables` has names."""
+    """The variables that `init_from_checkpoint` fills, by their stored names."""
     by_name = {name: item for name, item in _named(variables) if name is not None}
     found: list[tuple[Value, Value]] = []
     for stored, target in assignment_map.entries():

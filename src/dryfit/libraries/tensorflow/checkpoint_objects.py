@@ -28,7 +28,7 @@ def restore_objects(cx: Machine, root: Instance, prefix: Value) -> None:
 
 @function("tf.internal.assert_restored")
 def assert_restored(cx: Machine, root: Instance, prefix: Value, demand: str) -> None:
-    """`demand` is "consumed", "existing" or "nontrivial", as the status object's assertions are named."""
+    """`demand` is "consumed", "existing" or "nontrivial", after the assertions' names."""
     restoration = Restoration(cx, root, prefix)
     if demand == "nontrivial" and not restoration.matches_nothing():
         return
@@ -39,4 +39,4 @@ def assert_restored(cx: Machine, root: Instance, prefix: Value, demand: str) -> 
         # The error replaces the warning that said the same.
         said = (found[0].message, [_NOTHING_RESTORED])
         cx.faults[:] = [f for f in cx.faults if (f.mismatch.message, f.mismatch.notes) != said]
-    saved.first_of(found, "object")
+    saved.first_of(cx, found, "object")

@@ -56,7 +56,7 @@ def save_model(
 @export("keras.{models,saving}.load_model")
 def load_whole_model(filepath, custom_objects=None, compile=True, *options, **more):
     # What a file's own layers do with each other is not the program's fault.
-    return quietly(load_model, filepath, custom_objects)
+    return quietly(load_model, filepath, custom_objects, compile)
 
 
 @export("keras.models.model_from_json")

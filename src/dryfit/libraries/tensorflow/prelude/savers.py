@@ -1,35 +1,51 @@
 """Version 1's `Saver`, and the functions that read a checkpoint by its variables' names."""
 
-from dryfit.intrinsics import export, in_fragment, is_unknown, path_text, tensor, unknown
+from dryfit.intrinsics import export, in_fragment, is_unknown, tensor, unknown
 from tf.internal import (
     assigned_variables,
     checkpoint_prefix,
+    imported_tensors,
     is_text,
     numbered_prefix,
     restore_named,
+    save_graph,
     save_named,
     stored_dtype,
     stored_shapes,
 )
 from tf.train import latest_checkpoint
 
-from dryfit.libraries.tensorflow.prelude.graph import default_graph
-from dryfit.libraries.tensorflow.prelude.variables import global_variables, new_variable
+from dryfit.libraries.tensorflow.prelude.graph import control_flow_v2_enabled, default_graph
+from dryfit.libraries.tensorflow.prelude.variables import global_variables, trainable_variables
+
+
+def _names_are_sure():
+    """Code that was not followed may have taken names, so that later ones are numbered."""
+    return not is_unknown(trainable_variables())
 
 
 def _frozen(var_list):
-    """A copy of a `var_list`. Code that was not followed may have shifted the names in a list."""
+    """A copy of a `var_list`, as far as its names are known."""
+    if var_list is None:
+        var_list = global_variables()
+        if is_unknown(var_list) and _names_are_sure():
+            return [*trainable_variables(), unknown()]
     if is_unknown(var_list) or in_fragment():
         return unknown()
     if isinstance(var_list, dict):
         return dict(var_list)
-    return list(var_list) if default_graph()._complete is True else unknown()
+    return list(var_list) if _names_are_sure() else unknown()
+
+
+def _has_resources():
+    """Whether variables are resources, which `disable_v2_behavior` ends with the control flow."""
+    return control_flow_v2_enabled()
 
 
 @export("tf1.train.Saver")
 class Saver:
     def __init__(self, var_list=None, reshape=False, *options, defer_build=False, **more):
-        self._variables = _frozen(global_variables() if var_list is None else var_list)
+        self._variables = _frozen(var_list)
         self._reshape = reshape
         self._pads = more.get("pad_step_number", False)
         if defer_build is not False or more.get("saver_def") is not None:
@@ -51,24 +67,24 @@ class Saver:
         prefix = numbered_prefix(save_path, global_step)
         state_file = None if write_state is False else latest_filename or "checkpoint"
         save_named(prefix, self._variables, state_file)
+        if write_meta_graph is not False and meta_graph_suffix == "meta":
+            save_graph(
+                prefix, default_graph()._tensors if _names_are_sure() else {}, not _has_resources()
+            )
         return prefix
 
     def restore(self, sess, save_path):
-        restore_named(save_path, self._variables, self._reshape)
+        restore_named(save_path, self._variables, self._reshape, False, _has_resources())
 
 
 @export("tf1.train.import_meta_graph")
 def import_meta_graph(meta_graph_or_file, clear_devices=False, import_scope=None, **options):
-    """The graph's variables are taken from the checkpoint beside it. Its other tensors are unknown."""
-    graph, path = default_graph(), path_text(meta_graph_or_file)
+    """Variables and placeholders come back with their shapes. Other tensors are unknown."""
+    graph = default_graph()
     # In a graph that is in use, the imported names would be numbered.
-    is_fresh = graph._complete is True and not graph._names and not graph._tensors
-    if is_fresh is True and is_text(path) and path.endswith(".meta") and import_scope is None:
-        prefix = path[: -len(".meta")]
-        shapes = stored_shapes(prefix)
-        if not is_unknown(shapes):
-            for name, shape in shapes.items():
-                new_variable(name, shape, stored_dtype(prefix, name), trainable=False)
+    if _names_are_sure() and not graph._names and not graph._tensors and import_scope is None:
+        if not options:
+            graph._tensors = imported_tensors(meta_graph_or_file)
     graph._complete = False
     return Saver(unknown())
 
@@ -126,9 +142,9 @@ def load_variable(ckpt_dir_or_file, name):
 @export("tf1.{train,contrib.framework}.init_from_checkpoint")
 def init_from_checkpoint(ckpt_dir_or_file, assignment_map):
     # Only the variables of `get_variable` can be named.
-    graph = default_graph()
-    shared = graph._shared if graph._complete is True and not in_fragment() else unknown()
-    restore_named(checkpoint_prefix(ckpt_dir_or_file), assigned_variables(assignment_map, shared))
+    shared = default_graph()._shared if _names_are_sure() else unknown()
+    variables = assigned_variables(assignment_map, shared)
+    restore_named(checkpoint_prefix(ckpt_dir_or_file), variables, False, False, _has_resources())
 
 
 @export("tf1.contrib.{slim,framework}.assign_from_checkpoint_fn")
