@@ -18,7 +18,10 @@ from dryfit.values.tensors import OpenAxes
 def yields_batches(data: Value) -> bool:
     """Whether it is a generator, a dataset or the like, as opposed to arrays."""
     if isinstance(data, Instance):
-        return "__tensor__" not in data.cells
+        if "__tensor__" in data.cells:
+            return False
+        names = {*data.cells, *[name for cls in data.cls.mro for name in cls.cells]}
+        return "_batches" in names or not names & {"shape", "__array__"}
     return isinstance(data, Generator) or (isinstance(data, ListValue) and data.kind == "iterator")
 
 

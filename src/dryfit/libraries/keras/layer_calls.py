@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from dryfit.graphs.nodes import detach
 from dryfit.interpreter import Machine
@@ -183,15 +184,26 @@ def _check_input(cx: Machine, layer: Instance, inputs: Value) -> None:
                 cx.fail(mismatch, [tensor], "tf.Tensor")
 
 
+@contextmanager
+def _mode(cx: Machine, **settings: Value) -> Iterator[None]:
+    """Settings that last for one call, so that there is nothing for a branch to undo."""
+    state = cx.state("keras")
+    outer = {name: state.get(name) for name in settings}
+    state.update(settings)
+    try:
+        yield
+    finally:
+        state.update(outer)
+
+
 def _invoke(cx: Machine, layer: Instance, args: Sequence[Value], kwargs: dict[str, Value]) -> Value:
-    """Run `call`, passing on `training` from the layers around, and a mask where there may be one."""
+    """Run `call` with the `training` of the layers around, and a mask if there may be one."""
     method = cx.get_attribute(layer, "call")
     names, takes_any = parameters_of(method)
     state, kwargs = cx.state("keras"), dict(kwargs)
-    outer = state.get("training")
     passed = dict(zip(names, args, strict=False))
     training = passed.get("training", kwargs.pop("training", None))
-    training = outer if training is None else training
+    training = state.get("training") if training is None else training
     mask = kwargs.pop("mask", None)
     if mask is None and read(state.get("masks")) is not None:
         mask = Unknown("mask")
@@ -205,12 +217,8 @@ def _invoke(cx: Machine, layer: Instance, args: Sequence[Value], kwargs: dict[st
             kwargs[name] = value
     if not own and not takes_any:
         kwargs = {name: value for name, value in kwargs.items() if name in names}
-    # Set and restored around one call, so there is nothing for a branch to undo.
-    state["training"] = training
-    try:
+    with _mode(cx, training=training):
         return cx.call(method, args, kwargs)
-    finally:
-        state["training"] = outer
 
 
 def _claims(cx: Machine, layer: Instance, inputs: Value) -> Value:
@@ -297,7 +305,8 @@ def call_layer(cx: Machine, layer: Instance, positional: Value, keywords: DictVa
         if not sources:
             return _run(cx, layer, args, kwargs, False)
         plain = {name: detach(value) for name, value in kwargs.items()}
-        result = _run(cx, layer, [detach(arg) for arg in args], plain, True)
+        with _mode(cx, symbolic=True):
+            result = _run(cx, layer, [detach(arg) for arg in args], plain, True)
     if isinstance(result, Unknown):
         return result
     result = recorded(cx, cx.get_attribute(layer, "_call_again"), args, kwargs, sources, result)
@@ -308,18 +317,16 @@ def call_layer(cx: Machine, layer: Instance, positional: Value, keywords: DictVa
 @function("keras._engine.in_mode")
 def in_mode(cx: Machine, training: Value, vague: Value, action: Value, *args: Value) -> Value:
     """Call with the `training` that layers inherit. If `vague`, Keras traces without the sizes."""
-    state = cx.state("keras")
-    outer = {name: state.get(name) for name in ("training", "vague")}
-    state.update(training=training, vague=vague)
-    try:
+    with _mode(cx, training=training, vague=vague):
         return cx.call(action, args)
-    finally:
-        state.update(outer)
 
 
 def sees_sizes(cx: Machine) -> bool:
     """Whether the checks that Keras makes while tracing have sizes to compare."""
-    return cx.state("keras").get("vague") in (None, False)
+    state = cx.state("keras")
+    if state.get("symbolic") and cx.profile.has("keras-symbolic-calls-skip-checks"):
+        return False
+    return state.get("vague") in (None, False)
 
 
 @function("keras._engine.masks_in_use")

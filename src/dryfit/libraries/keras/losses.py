@@ -9,7 +9,7 @@ from dryfit.libraries.keras.layer_calls import STATED, sees_sizes
 from dryfit.libraries.registry import function, op
 from dryfit.shapes.broadcasting import broadcast
 from dryfit.shapes.checks import Mismatch, Shape, Undecided, counted, require_equal, show, warn
-from dryfit.sizes import Size, below, differ, product, same
+from dryfit.sizes import Size, at_most, differ, product, same
 from dryfit.values import Instance, Native, Tensor, Value
 from dryfit.values.containers import read
 
@@ -36,6 +36,7 @@ _METRICS = {
 }
 # Metrics that are classes only, though `compile` knows them by name.
 _COUNTING = "precision recall auc true_positives true_negatives false_positives false_negatives"
+_ONE_HOT = "for class numbers use sparse_categorical_crossentropy, or make them one-hot"
 _MAIN_LOSSES = ("mse", "meansquarederror", "binarycrossentropy", "categoricalcrossentropy")
 
 
@@ -84,7 +85,7 @@ class _Comparison(NamedTuple):
         if self.way == _CATEGORICAL and one_each:
             if same(outputs[-1], 1):
                 return "for one output unit use binary_crossentropy"
-            return "for class numbers use sparse_categorical_crossentropy, or make them one-hot"
+            return _ONE_HOT
         if self.way in (_BINARY, _COUNTS) and one_each and len(outputs) == 2:
             return "one yes-or-no target needs one output unit; else make the targets one-hot"
         if len(outputs) > len(targets) and len(outputs) > 2:
@@ -153,9 +154,9 @@ def _sparse(cx: Machine, case: _Comparison, targets: Shape, outputs: Shape) -> S
     return _equal(case, targets[:-1], outputs[:-1])
 
 
-def _require_known_classes(case: _Comparison) -> None:
-    top, classes = case.targets.top, case.outputs.dims[-1]
-    if top is not None and below(classes, top + 1):
+def _require_known_classes(case: _Comparison, classes: Size) -> None:
+    top = case.targets.top
+    if top is not None and at_most(classes, top):
         message = (
             f"the labels go up to {top}, but the output has {counted(classes, 'class', 'classes')}"
         )
@@ -210,7 +211,7 @@ def _values(
         raise Undecided
     shape = _compare(cx, case, *shapes, options.get("from_logits") is True)
     if case.way == _SPARSE and options.get("ignore_class") is None:
-        _require_known_classes(case)
+        _require_known_classes(case, case.outputs.dims[-1])
     return Tensor(shape, case.outputs.dtype if case.way != _SPARSE_BEST_CLASS else "float32")
 
 
@@ -233,7 +234,7 @@ for _table, _spaces in ((_LOSSES, "{losses,metrics,objectives}"), (_METRICS, "me
 
 @function("keras._engine.built_in_name")
 def built_in_name(objective: Value) -> Value:
-    """The name of a built-in loss or metric, from a string, its function or its object; or `None`."""
+    """The name of a built-in loss or metric, from a string, function or object; or `None`."""
     if isinstance(objective, Instance):
         name = objective.cls.lookup("_function") if objective.cls.module.library else None
     else:
@@ -251,6 +252,9 @@ def _options(objective: Value) -> dict[str, Value]:
 def object_values(cx: Machine, objective: Instance, y_true: Tensor, y_pred: Tensor) -> Tensor:
     """What calling a loss or metric object computes, before it is reduced."""
     case = _Comparison(str(objective.cls.lookup("_function")), y_true, y_pred, (objective,))
+    is_metric = objective.cls.lookup("_is_keras_loss") is not True
+    if is_metric and len(y_true.dims) != len(y_pred.dims) and cx.profile.has("keras-checks-arrays"):
+        raise Undecided  # old metric objects match ranks, though old losses do not
     return _values(cx, case, _matched(cx, y_true.dims, y_pred.dims), _options(objective))
 
 
@@ -271,11 +275,13 @@ def as_compiled(cx: Machine, y_true: Tensor, y_pred: Tensor, wrapped: bool) -> V
     if y_true.shape is None or y_pred.shape is None:
         return y_true, y_pred
     shapes = _as_compiled(cx, y_true.shape, y_pred.shape, wrapped)
-    pairs = zip((y_true, y_pred), shapes, strict=True)
-    return tuple([
-        tensor if shape == tensor.shape else cx.stamp(tensor.rearranged(shape), "tf.Tensor", [tensor])
-        for tensor, shape in pairs
-    ])  # fmt: skip
+
+    def shaped(tensor: Tensor, shape: Shape) -> Value:
+        if shape == tensor.shape:
+            return tensor
+        return cx.stamp(tensor.rearranged(shape), "tf.Tensor", [tensor])
+
+    return shaped(y_true, shapes[0]), shaped(y_pred, shapes[1])
 
 
 def _check_before_training(cx: Machine, case: _Comparison, targets: Shape) -> None:
@@ -300,6 +306,30 @@ def _check_before_training(cx: Machine, case: _Comparison, targets: Shape) -> No
             raise case.mismatch(size, declared)
 
 
+def _last_size(tensor: Tensor) -> Size | None:
+    if tensor.shape is None:
+        return tensor.axes.sizes.get(-1)
+    return tensor.shape[-1] if len(tensor.shape) > 1 else 1
+
+
+def _check_classes(cx: Machine, case: _Comparison, options: dict[str, Value]) -> None:
+    """Where a rank is unknown, the numbers of classes can still be compared."""
+    given, classes = _last_size(case.targets), _last_size(case.outputs)
+    if not isinstance(classes, int) or classes == 1:
+        return
+    if case.way == _SPARSE and options.get("ignore_class") is None:
+        _require_known_classes(case, classes)
+    if case.way != _CATEGORICAL or not isinstance(given, int) or given == classes:
+        return
+    if given != 1 or sees_sizes(cx):
+        message = (
+            f"{case.name} is given {counted(given, 'target value')} for each example, but the "
+            f"output has {classes} classes"
+        )
+        advice = _ONE_HOT if given == 1 else f"give the last layer {given} units"
+        raise Mismatch("loss-target", message, classes, given, *case.blamed, advice=advice)
+
+
 def _ends_in_sigmoid(layer: Value) -> bool:
     found = read(layer.cells.get("activation")) if isinstance(layer, Instance) else None
     name = found.name if isinstance(found, Native) else found
@@ -311,9 +341,17 @@ def check_compiled(
     cx: Machine, objective: Value, y_true: Tensor, y_pred: Tensor, layer: Value, is_loss: bool
 ) -> None:
     case = _Comparison(str(built_in_name(objective)), y_true, y_pred, (objective, layer))
+    if y_true.shape is None or y_pred.shape is None:
+        if is_loss and _options(objective).get("axis", -1) == -1:
+            _check_classes(cx, case, _options(objective))
+        return
     shapes = _as_compiled(cx, y_true.dims, y_pred.dims, True)
-    if is_loss and shapes[0] != shapes[1] and cx.profile.has("keras-checks-arrays"):
-        _check_before_training(cx, case, shapes[0])
+    suspect = shapes[0] != shapes[1] or shapes[0][-1:] == (1,)
+    if suspect and cx.profile.has("keras-checks-arrays"):
+        if is_loss:
+            _check_before_training(cx, case, shapes[0])
+        elif len(shapes[0]) != len(shapes[1]):
+            return
     options = _options(objective)
     if _ends_in_sigmoid(layer) and shapes[1] == y_pred.dims:
         options["from_logits"] = True  # Keras goes back to the values before the sigmoid

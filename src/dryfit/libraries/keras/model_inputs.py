@@ -1,4 +1,4 @@
-"""Fitting what a model is given to the inputs that it declares, as strictly as each version does."""
+"""Fitting what a model is given to its declared inputs, as strictly as each version does."""
 
 from __future__ import annotations
 
@@ -57,13 +57,18 @@ def _paired(cx: Machine, declared: Value, given: Value, how: str) -> Sequence[Va
     if len(values) == len(keys):
         # A number may be an element of a nested list, which stands for one array.
         return [value if isinstance(value, Tensor | Instance) else Unknown() for value in values]
-    counts = how == _ARRAYS or cx.profile.has("keras-checks-functional-sizes")
+    counts = cx.profile.has("keras-counts-inputs")
+    counts = counts and (how == _ARRAYS or not cx.profile.has("keras-checks-arrays"))
     certain = all(isinstance(value, Tensor) and value.shape for value in (*values, *keys))
     if certain and how in (_FUNCTIONAL, _ARRAYS) and (counts or len(values) < len(keys)):
         message = f"the model has {counted(len(keys), 'input')}, but is given {len(values)}"
         advice = "pass a list with one array for each Input, each holding all the rows"
         cx.fail(Mismatch("layer-input", message, *keys[:2], advice=advice), (), "tf.Tensor")
-    return unknowns
+    return (
+        values[: len(keys)]
+        if certain and how != _FEED and len(values) > len(keys) and not counts
+        else unknowns
+    )
 
 
 def _as_declared(key: Tensor, given: Tensor) -> Tensor:
@@ -173,7 +178,7 @@ def _tensor_for(value: Value) -> Tensor:
 
 @function("keras._engine.admit")
 def admit(cx: Machine, declared: Value, given: Value, how: str, run_layers: Value) -> Value:
-    """A list of (input, value), or a fault. `run_layers` takes such a list, to try a refused size."""
+    """A list of (input, value). `run_layers` takes such a list, to try a size that is refused."""
     keys = _ordered(declared)
     values = [_tensor_for(value) for value in _paired(cx, declared, given, how)]
     feeds: list[Value] = []

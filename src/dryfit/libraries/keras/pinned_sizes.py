@@ -83,7 +83,7 @@ def _is_few(size: Size | None) -> bool:
 
 
 def _trial(cx: Machine, run_layers: Callable[[], Value]) -> tuple[Fault | None, bool]:
-    """The first fault of a run that leaves no trace, and whether that run was followed to its end."""
+    """The first fault of a run that leaves no trace, and whether all of it was followed."""
     kept, mark = (cx.faults, cx.handlers, cx.frame, cx.here), HEAP.mark()
     cx.faults, cx.handlers = [], []
     try:
@@ -101,7 +101,7 @@ def _trial(cx: Machine, run_layers: Callable[[], Value]) -> tuple[Fault | None, 
 def explain_pinned(
     cx: Machine, mismatch: Mismatch, run_layers: Callable[[], Value]
 ) -> list[Origin]:
-    """Say whether the layers would take the other size, and give the place of one that would not."""
+    """Say whether the layers would take the other size, and point to one that would not."""
     mismatch.rule = "pinned-input-size"
     fault, followed = _trial(cx, run_layers)
     if fault is None:

@@ -6,7 +6,7 @@ import re
 
 from dryfit.interpreter import Machine
 from dryfit.libraries.registry import function
-from dryfit.values import Bound, Instance, ListValue, Node, Tensor, Unknown, Value
+from dryfit.values import MISSING, Bound, Instance, ListValue, Node, Tensor, Unknown, Value
 from dryfit.values.containers import is_open, read
 from dryfit.values.scalars import External, unknown_text
 from dryfit.values.structures import leaves, tensors_in
@@ -16,7 +16,9 @@ _WORD_START = re.compile(r"(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])")
 _UNTRACKED = frozenset({
     "name", "built", "trainable", "dtype", "input_spec", "optimizer", "loss", "history", "inputs",
     "outputs", "_symbolic_calls", "_symbolic_losses", "_initial_weights", "_batch_input_shape",
-    "_compiled", "_stack", "_listed", "_made_under", "_input_nest", "_output_nest", "_made_weights", "supports_masking",
+    "_compiled", "_stack", "_listed", "_weights_settled",
+    "_made_under", "_input_nest", "_output_nest",
+    "_made_weights", "supports_masking",
 })  # fmt: skip
 
 
@@ -69,6 +71,30 @@ def held_variables(layer: Instance) -> Value:
     return ListValue([t for t in tensors_in(_held(layer)) if t.kind == "tf.Variable"])
 
 
+@function("keras._engine.weights_where")
+def weights_where(cx: Machine, layer: Instance, trainable: bool) -> Value:
+    """The weights of a layer and of those in it that are trained, or that are not."""
+    found: list[Value] = []
+    pending, seen = [(layer, False)], set[Instance]()
+    while pending:
+        current, frozen = pending.pop()
+        if current in seen:
+            continue
+        seen.add(current)
+        frozen = frozen or read(current.cells.get("trainable")) is False
+        held = _held(current)
+        own = tensors_in([read(current.cells.get("_made_weights")), *held])
+        for weight in own:
+            fixed = frozen or (weight.extras or {}).get("trainable") is False
+            if weight.kind == "tf.Variable" and fixed != trainable:
+                found.append(weight)
+        if current.cls.lookup("_kind") is not MISSING:
+            held = leaves(cx.call_method(current, "_sublayers"))
+        inner = [item for item in held if isinstance(item, Instance) and is_layer(item)]
+        pending += [(item, frozen) for item in inner[::-1]]
+    return distinct(tuple(found))
+
+
 @function("keras._engine.holds_unknown")
 def holds_unknown(layer: Instance) -> bool:
     """Whether an attribute of a user's layer may be a layer or a variable that was not followed."""
@@ -93,11 +119,19 @@ def _layer_of(tensor: Tensor) -> Value:
 
 
 @function("keras._engine.graph_layers")
-def graph_layers(inputs: Value, outputs: Value) -> Value:
+def graph_layers(cx: Machine, inputs: Value, outputs: Value) -> Value:
     """(layers, whether that is all of them, whether plain ops lie between them).
 
     Those farthest from the outputs come first; ties keep the order in which a walk back meets them.
     """
+    memory, key = cx.state("keras_graphs"), tuple(leaves((inputs, outputs)))
+    if key not in memory:
+        memory[key] = _walk(inputs, outputs)
+    layers, complete, has_ops = memory[key]
+    return ListValue(layers), complete, has_ops
+
+
+def _walk(inputs: Value, outputs: Value) -> tuple[list[Value], bool, bool]:
     ends = {tensor.node for tensor in tensors_in([inputs])}
     complete = all(isinstance(leaf, Tensor) and leaf.node for leaf in leaves((inputs, outputs)))
     owners: dict[Node, Value] = {}
@@ -120,7 +154,7 @@ def graph_layers(inputs: Value, outputs: Value) -> Value:
             depths[source.node] = max(depths.get(source.node, 0), depths[node] + 1)
     layers = list(dict.fromkeys(owner for owner in owners.values() if owner is not None))
     layers.sort(key=lambda layer: -depths[layer])
-    return ListValue(layers), complete, None in owners.values()
+    return layers, complete, None in owners.values()
 
 
 @function("keras._engine.producer_name")

@@ -61,7 +61,7 @@ def get_value(x):
 
 @export("keras.backend.set_value")
 def set_value(x, value):
-    if is_tensor(x) and is_tensor(value) and not has("keras-on-theano"):
+    if is_tensor(x) and is_tensor(value) and not has("keras-set-value-takes-any-shape"):
         check_weight(x, value, "the variable")
 
 

@@ -30,6 +30,7 @@ from keras._engine import (
     overrides,
     static_shapes,
     tensors_shaped,
+    weights_where,
 )
 from keras._saving import resume_restores
 from keras.backend import image_data_format
@@ -46,10 +47,10 @@ def unknown_list():
 
 
 def refuse_tensor_initializer(initializer):
-    if is_tensor(initializer):
+    if is_tensor(initializer) and not has("keras-takes-tensor-initializers"):
         fault(
             "tensor-initializer",
-            f"the initializer is a tensor of shape {show(initializer)}, not something that makes one",
+            f"the initializer is a tensor {show(initializer)}, not something that makes one",
             initializer,
             advice="wrap the values in keras.initializers.Constant, or call set_weights afterwards",
             raises="TypeError",
@@ -159,11 +160,13 @@ class Layer:
 
     def _states_shape(self):
         """Whether the layer says what shape it gives, so that a graph may take its word."""
-        if overrides(self, "compute_output_shape"):
+        if overrides(self, "compute_output_shape") or overrides(self, "compute_output_spec"):
             return True
         return overrides(self, "get_output_shape_for") and has("keras-first-arguments")
 
     def _stated_shape(self, input_shape):
+        if overrides(self, "compute_output_spec"):
+            return unknown()
         if overrides(self, "compute_output_shape"):
             return self.compute_output_shape(input_shape)
         return self.get_output_shape_for(input_shape)
@@ -236,6 +239,8 @@ class Layer:
             path=path,
             trainable=given.get("trainable", True),
         )
+        if is_tensor(given.get("initializer")):
+            check_weight(weight, given["initializer"], f"the {type(self).__name__}")
         variable_created()
         self._made_weights += (weight,)
         if not overrides(self, "build") and not overrides(self, "call"):
@@ -254,15 +259,7 @@ class Layer:
     def _weights_known(self):
         if self.built is not True or holds_unknown(self):
             return False
-        return all([layer._weights_known() for layer in self._sublayers()])
-
-    def _weights_where(self, trainable):
-        if trainable and self.trainable is False:
-            return []
-        if not trainable and self.trainable is False:
-            return self._all_weights()
-        own = [w for w in self._own_weights() if (w.trainable is not False) == trainable]
-        return distinct([own, [layer._weights_where(trainable) for layer in self._sublayers()]])
+        return all(layer._weights_known() for layer in self._sublayers())
 
     def _all_weights(self):
         own = self._own_weights()
@@ -272,7 +269,7 @@ class Layer:
             return distinct(
                 [
                     first,
-                    [layer._weights_where(True) for layer in inner],
+                    [weights_where(layer, True) for layer in inner],
                     own,
                     [layer._all_weights() for layer in inner],
                 ]
@@ -285,11 +282,11 @@ class Layer:
 
     @property
     def trainable_weights(self):
-        return self._weights_where(True) if self._weights_known() else unknown_list()
+        return weights_where(self, True) if self._weights_known() else unknown_list()
 
     @property
     def non_trainable_weights(self):
-        return self._weights_where(False) if self._weights_known() else unknown_list()
+        return weights_where(self, False) if self._weights_known() else unknown_list()
 
     @property
     def variables(self):

@@ -22,7 +22,7 @@ class Callback:
         self._hook("on_train_begin")
         for epoch in range(new_size("length", 1)):
             self._hook("on_epoch_begin", epoch)
-            if any([overrides(self, name) for name in BATCH_HOOKS]):
+            if any(overrides(self, name) for name in BATCH_HOOKS):
                 for batch in range(new_size("length", 1)):
                     for name in BATCH_HOOKS:
                         self._hook(name, batch)

@@ -9,7 +9,6 @@ from dryfit.intrinsics import (
     is_constant,
     is_tensor,
     is_unknown,
-    replay,
     unknown,
 )
 from keras._engine import (
@@ -22,6 +21,7 @@ from keras._engine import (
     is_keras_layer,
     overrides,
     producer,
+    run_graph,
     static_shapes,
     tensors_shaped,
 )
@@ -42,6 +42,7 @@ class Model(Training, Saving, Layer):
     _input_nest = None
     _output_nest = None
     _listed = None
+    _weights_settled = False
 
     def __init__(self, *args, **kwargs):
         inputs = args[0] if args else kwargs.get("inputs", kwargs.get("input"))
@@ -50,7 +51,9 @@ class Model(Training, Saving, Layer):
         Layer.__init__(self, kwargs.get("trainable", True), name)
         if "input_shape" in kwargs:
             self._take_keywords(kwargs)
-        if len(args) > 1 or is_unknown(outputs) or outputs is not None:
+        if is_unknown(outputs) and overrides(self, "call"):
+            return  # keywords that a subclass passes on
+        if is_unknown(outputs) or outputs is not None:
             self._kind, self.built = "functional", True
             self._set_graph(inputs, outputs)
 
@@ -69,7 +72,7 @@ class Model(Training, Saving, Layer):
         return "functional"
 
     def _run_graph(self, feeds):
-        return replay(self._output_nest, feeds, WHEN_RUN)
+        return run_graph(self._output_nest, feeds, WHEN_RUN)
 
     def _feeds(self, inputs, how=None):
         return admit(self._input_nest, inputs, how or self._input_check(), self._run_graph)
@@ -121,7 +124,11 @@ class Model(Training, Saving, Layer):
         return not holds_unknown(self)
 
     def _weights_known(self):
-        return self._layers_known() and Layer._weights_known(self)
+        if self._weights_settled is True:
+            return True
+        known = self._layers_known() and Layer._weights_known(self)
+        self._weights_settled = known and self._kind == "functional"
+        return known
 
     def _all_weights(self):
         own, inner = self._own_weights(), [layer._all_weights() for layer in self._sublayers()]
@@ -143,6 +150,10 @@ class Model(Training, Saving, Layer):
         if not complete or (has_ops and has("keras-ops-are-layers")):
             return unknown_list()
         return layers
+
+    def set_weights(self, weights):
+        if not has("keras-models-take-any-weights"):
+            Layer.set_weights(self, weights)
 
     def get_layer(self, name=None, index=None):
         if is_constant(index):
@@ -176,7 +187,8 @@ class Sequential(Model):
 
     def add(self, layer, rebuild=True):
         if is_unknown(self._stack):
-            self._input_nest = self._output_nest = unknown()
+            inputs = self._input_nest if self._has_graph() else unknown()
+            self._set_graph(inputs, self._through(layer, unknown(), WHEN_BUILT))
             return
         if not self._stack and not self._has_graph():
             if is_tensor(layer) or (is_keras_layer(layer) and isinstance(layer, InputLayer)):
@@ -243,7 +255,7 @@ class Sequential(Model):
         return [] if is_unknown(self._stack) else [x for x in self._stack if is_keras_layer(x)]
 
     def _layers_known(self):
-        return not is_unknown(self._stack) and all([is_keras_layer(x) for x in self._stack])
+        return not is_unknown(self._stack) and all(is_keras_layer(x) for x in self._stack)
 
     def _list_layers(self):
         return unknown_list() if is_unknown(self._stack) else list(self._stack)

@@ -5,6 +5,7 @@ from dryfit.intrinsics import (
     batch_classes,
     below,
     differ,
+    fault,
     flatten,
     has,
     is_constant,
@@ -23,6 +24,7 @@ from keras._engine import (
     as_numpy,
     has_open_sizes,
     in_mode,
+    is_library_only,
     overrides,
     require_same_rows,
     rows_in,
@@ -105,7 +107,7 @@ class Training:
     def compute_loss(self, x=None, y=None, y_pred=None, sample_weight=None, training=True):
         return self.compiled_loss(y, y_pred)
 
-    def _step(self, data):
+    def _compiled_step(self, data):
         x, y, weights = unpacked(data)
 
         def judge(outputs):
@@ -113,17 +115,24 @@ class Training:
 
         if not self._has_graph() or overrides(self, "call") or overrides(self, "__call__"):
             judge(self(x))
+        elif self._judges_plainly():
+            judge(self._run_graph(self._feeds(x)))
         else:
             # A loss may close over the graph's tensors, so it is computed while the run lasts.
             wanted = (self._output_nest, self._symbolic_losses)
             replay(wanted, self._feeds(x), WHEN_STEPPED, lambda real: judge(real[0]))
         return unknown()
 
+    def _judges_plainly(self):
+        if self._symbolic_losses or overrides(self, "compute_loss"):
+            return False
+        return is_library_only(self._compiled)
+
     def train_step(self, data):
-        return self._step(data)
+        return self._compiled_step(data)
 
     def test_step(self, data):
-        return self._step(data)
+        return self._compiled_step(data)
 
     def predict_step(self, data):
         return self(unpacked(data)[0])
@@ -156,7 +165,7 @@ class Training:
             return None
         return shape[0] if is_constant(shape[0]) else None
 
-    def _batch_size(self, batch_size, rows, steps):
+    def _rows_per_batch(self, batch_size, rows, steps):
         if given(batch_size):
             return as_size(batch_size)
         if given(steps):
@@ -166,8 +175,21 @@ class Training:
             return declared
         return DEFAULT_BATCH
 
+    def _check_stateful(self, rows, size):
+        declared = self._declared_batch()
+        if declared is None or not is_constant(rows) or not is_constant(size):
+            return
+        if rows > size and rows % size and any(x.stateful is True for x in self._sublayers()):
+            left = batch_classes(rows, size)[-1][0]
+            message = f"a stateful model needs {declared} rows in every batch"
+            fault("layer-input", message, left, declared)
+
     def _run_arrays(self, step, data, rows, batch_size, steps):
-        size = self._batch_size(batch_size, rows, steps)
+        size = self._rows_per_batch(batch_size, rows, steps)
+        if not given(batch_size) and below(0, rows) and below(rows, size):
+            size = rows  # one batch holds everything, and nobody asked for a larger one
+        if has("keras-checks-arrays"):
+            self._check_stateful(rows, size)
         results = []
         for share, count in first_steps(batch_classes(rows, size), steps):
             x, y, weights = [with_rows(part, share) for part in data]
@@ -196,10 +218,10 @@ class Training:
         if is_unknown(x) and y is None and not given(batch_size):
             targets = None if step == PREDICT or overrides(self, step) else unknown()
             return [(self._take_step(step, x, targets, None), new_size("length"), unknown())]
-        data = self._arrays(step, x, y, weights)
+        data = self._matching_arrays(step, x, y, weights)
         return self._run_arrays(step, data, rows_in(data), batch_size, steps)
 
-    def _arrays(self, step, x, y, weights):
+    def _matching_arrays(self, step, x, y, weights):
         data = as_arrays(x), as_arrays(y), as_arrays(weights)
         if step != PREDICT or not has("keras-checks-arrays"):
             require_same_rows(*data, False)
@@ -229,7 +251,7 @@ class Training:
             held_batch = unknown()  # that of the generator
         splits = is_unknown(validation_split) or bool(validation_split)
         if splits and not given(validation_data) and not yields_batches(x):
-            data = self._arrays(TRAIN, x, y, sample_weight)
+            data = self._matching_arrays(TRAIN, x, y, sample_weight)
             kept, held = split_rows(rows_in(data), validation_split)
             self._run_arrays(TRAIN, data, kept, batch_size, steps_per_epoch)
             self._run_arrays(TEST, data, held, held_batch, validation_steps)
@@ -259,7 +281,7 @@ class Training:
         if not given(steps) and same(rows_in(outputs), share):
             if not yields_batches(x):
                 rows = rows_in(as_arrays(x))
-            elif all([is_constant(size) and is_constant(count) for _, size, count in results]):
+            elif all(is_constant(size) and is_constant(count) for _, size, count in results):
                 rows = sum([size * count for _, size, count in results])
         return as_numpy(with_rows(outputs, rows))
 
