@@ -46,7 +46,13 @@ def _last_axes(shapes: Sequence[Shape]) -> list[Tensor]:
 def concatenate(tensors: list[Tensor], axis: int) -> Tensor:
     if tensors and axis == -1 and all(tensor.shape is None for tensor in tensors):
         return with_last(tensors[0], sum(tensor.axes.axis(-1) for tensor in tensors))
-    return Tensor(joining.concatenate([t.shape for t in tensors], axis), common_dtype(tensors))
+    try:
+        shape = joining.concatenate([tensor.shape for tensor in tensors], axis)
+    except Mismatch as mismatch:
+        if not mismatch.culprits:
+            mismatch.advice = "flatten or pool the longer shape, or repeat the shorter one"
+        raise
+    return Tensor(shape, common_dtype(tensors))
 
 
 @op("keras._layers.dot")

@@ -51,8 +51,7 @@ def require_same_batch(layer: Instance, step: Tensor, built: Size) -> None:
         advice = "give every batch the size that the model was built with"
         return Mismatch("layer-input", message, mine, theirs, layer, advice=advice)
 
-    if not same(built, 1):
-        require_equal(batch_of(step), built, fault)
+    require_equal(batch_of(step), built, fault)
 
 
 @op("keras._layers.step_cell")

@@ -9,10 +9,20 @@ from dryfit.interpreter import Machine
 from dryfit.libraries.keras.layer_settings import Settings
 from dryfit.libraries.registry import function, op
 from dryfit.shapes import windows
-from dryfit.shapes.checks import Mismatch, Shape, Undecided, show, unknown_size, warn
+from dryfit.shapes.checks import (
+    Mismatch,
+    Pattern,
+    Shape,
+    Undecided,
+    require_equal,
+    show,
+    unknown_size,
+    warn,
+)
 from dryfit.sizes import DYNAMIC, Size, below, kinds, maximum, same
 from dryfit.values import Instance, Tensor, Value
 from dryfit.values import conversions as read_as
+from dryfit.values.tensors import OpenAxes
 
 
 class Image(NamedTuple):
@@ -130,6 +140,27 @@ def convolve(cx: Machine, layer: Instance, x: Tensor, filters: Size) -> Tensor:
     return image.resized(slid(settings, image, "kernel_size"), filters)
 
 
+def _deconvolved(settings: Settings, image: Image, wanted: Pattern) -> Tensor:
+    """Keras 1's deconvolution, which is told its whole output shape."""
+    if len(wanted) != len(image.shape):
+        raise Undecided
+    sizes = split_image(read_as.as_shape(wanted[1:]), settings.axes, image.channels_first).sizes
+    kernel, strides = settings.sizes("kernel_size"), settings.sizes("strides")
+    padding, dilations = settings.text("padding"), settings.sizes("dilation_rate")
+    windows.require_reachable(image.sizes, sizes, kernel, strides, padding, dilations)
+
+    def other_batch(mine: Size, theirs: Size) -> Mismatch:
+        message = (
+            f"this deconvolution's output_shape fixes a batch of {theirs}, but it is given {mine}"
+        )
+        advice = "write None for the batch in output_shape"
+        return Mismatch("transposed-conv-size", message, mine, theirs, advice=advice)
+
+    if wanted[0] is not None and not settings.cx.profile.has("keras-on-theano"):
+        require_equal(image.batch[0], wanted[0], other_batch)
+    return image.resized(sizes, settings.size("filters"))
+
+
 @op("keras._layers.convolve_transposed")
 def convolve_transposed(cx: Machine, layer: Instance, x: Tensor) -> Tensor:
     settings = Settings(cx, layer)
@@ -137,12 +168,7 @@ def convolve_transposed(cx: Machine, layer: Instance, x: Tensor) -> Tensor:
     kernel, strides = settings.sizes("kernel_size"), settings.sizes("strides")
     dilations = settings.sizes("dilation_rate")
     if settings["_output_shape"] is not None and cx.profile.has("keras-1-layers"):
-        wanted = read_as.as_shape(read_as.as_pattern(settings["_output_shape"])[1:])
-        sizes = split_image(wanted, settings.axes, image.channels_first).sizes
-        windows.require_reachable(
-            image.sizes, sizes, kernel, strides, settings.text("padding"), dilations
-        )
-        return image.resized(sizes, settings.size("filters"))
+        return _deconvolved(settings, image, read_as.as_pattern(settings["_output_shape"]))
 
     def length(axis: int) -> Size:
         extra = (
@@ -266,7 +292,9 @@ def resize(
     settings = Settings(cx, layer)
     shape = x.shape
     if shape is None:
-        return Tensor(None, "float32")
+        ends = (-2, -1) if settings.channels_first else (-3, -2)
+        known = zip(ends, (rows, columns), strict=True)
+        return Tensor(None, "float32", axes=OpenAxes({i: s for i, s in known if s is not None}))
     if len(shape) > 4:
         raise Undecided
     image = read_image(settings, x, (), longer=True)

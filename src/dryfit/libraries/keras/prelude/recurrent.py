@@ -103,6 +103,11 @@ def _first_states(cell, step):
     return unknown()
 
 
+@export("keras.layers.AbstractRNNCell")
+class AbstractRNNCell(Layer):
+    pass
+
+
 @export("keras.layers.StackedRNNCells")
 class StackedRNNCells(BuiltIn):
     _signature = "cells"
@@ -120,9 +125,18 @@ class Recurrent(BuiltIn):
 
     def build(self, input_shape):
         if self.stateful:
+            self._require_fixed_batch(input_shape)
             self._batch = size_at(input_shape, 1 if self.time_major else 0)
         if not self._any_step:
             self.cell._build_for((None, size_at(input_shape, -1)))
+
+    def _require_fixed_batch(self, input_shape):
+        """Only what the layer declares is trusted: a model may know its batch from the data."""
+        declared = self._batch_input_shape
+        if is_list(declared) and is_list(input_shape) and not self.time_major:
+            if declared[0] is None and input_shape[0] is None:
+                message = f"a stateful {type(self).__name__} needs a fixed batch size"
+                fault("layer-input", message, self, advice="declare the batch size with the input")
 
     def call(self, sequences, initial_state=None, mask=None, training=None, constants=None):
         if is_list(sequences):
