@@ -23,7 +23,7 @@ from dryfit.shapes.checks import (
     show,
     unknown_size,
 )
-from dryfit.sizes import Size, differ
+from dryfit.sizes import Size, differ, product
 from dryfit.values import Tensor, Value
 from dryfit.values.conversions import as_sizes, static_size
 from dryfit.values.structures import tensors_in
@@ -138,10 +138,7 @@ def flatten_rows(x: Tensor) -> Tensor:
     if x.shape is None:
         return Tensor((x.axes.axis(0), unknown_size(1)), x.dtype)
     require_rank(x.shape, 1, None, "the layer's input")
-    width: Size = 1
-    for size in x.shape[1:]:
-        width *= size
-    return Tensor((x.shape[0], width), x.dtype)
+    return Tensor((x.shape[0], product(x.shape[1:])), x.dtype)
 
 
 @op("tf.internal.same_shape")

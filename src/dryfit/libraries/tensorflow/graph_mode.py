@@ -9,9 +9,21 @@ from dryfit.libraries import tensorflow
 from dryfit.libraries.catalog import Catalog
 from dryfit.libraries.registry import alias, function
 from dryfit.shapes.checks import Undecided
-from dryfit.values import External, Instance, ListValue, Module, Unknown, Value
+from dryfit.sizes import origin_of
+from dryfit.values import (
+    DictValue,
+    External,
+    Instance,
+    ListValue,
+    Module,
+    Tensor,
+    Unknown,
+    Value,
+    unknown_text,
+)
 from dryfit.values.containers import read
 from dryfit.values.conversions import as_items, as_str
+from dryfit.values.scalars import text_from
 
 # A call of TensorFlow that is not modelled can make variables only if its name holds one of these.
 _MAY_HOLD_VARIABLES = re.compile(
@@ -52,6 +64,42 @@ def is_text(*values: Value) -> bool:
     return all(isinstance(value, str) for value in values)
 
 
+@function("tf.internal.unused_name")
+def unused_name(taken: Value, name: Value, mark: Value = True) -> Value:
+    """`name`, or it with the first free number. `taken` counts the requests for each."""
+    if not isinstance(name, str) or not isinstance(taken, DictValue) or taken.open:
+        return unknown_text()
+    key = name.lower()
+    count = taken.get(key) if key in taken.cells else 0
+    if not isinstance(count, int):
+        return unknown_text()
+    number = count
+    while number and f"{key}_{number}" in taken.cells:
+        number += 1
+    unique = text_from(f"{name}_{number}", origin_of(name)) if number else name
+    if mark:
+        taken.cells.put(unique.lower(), 1)
+        taken.cells.put(key, count + 1)
+    return unique
+
+
+@function("tf.internal.enter_variable")
+def enter_variable(cx: Machine, graph: Instance, variable: Tensor, collections: Value) -> bool:
+    """List a variable by its name and in its collections. False if any of that is unknown."""
+    extras = variable.extras or {}
+    name, trainable = extras.get("name"), extras.get("trainable")
+    keys = ["variables"] if collections is None else list(as_items(collections))
+    if not isinstance(name, str) or not isinstance(trainable, int):
+        return False
+    if trainable and "trainable_variables" not in keys:
+        keys.append("trainable_variables")
+    cx.set_item(read(graph.cells["_tensors"]), name, variable)
+    for key in keys:
+        members = cx.call_method(read(graph.cells["_collections"]), "setdefault", key, ListValue())
+        cx.call_method(members, "append", variable)
+    return True
+
+
 @function("tf.internal.names_match")
 def names_match(cx: Machine, members: Value, scope: str) -> Value:
     """The members of a collection whose names begin as `scope` does, unless that is a pattern."""
@@ -66,6 +114,9 @@ def all_followed(cx: Machine) -> bool:
     """Whether no code that dryfit could not follow, and no Keras layer, can have made variables."""
     world = cx.world
     if cx.in_fragment or not isinstance(world, Catalog):
+        return False
+    # A fault ends its library call before that has made its variables.
+    if any(not fault.warning for fault in cx.faults):
         return False
     if any(name.startswith("keras.layers.") for name in world.used):
         return False

@@ -13,7 +13,7 @@ from dryfit.interpreter.natives import recorded
 from dryfit.libraries.intrinsics.inspection import as_pair, fingerprint
 from dryfit.libraries.registry import attribute, function, kind, op
 from dryfit.shapes.checks import Mismatch, Pattern, Shape, Undecided, require_match, show
-from dryfit.sizes import Size, Sym, differ, same
+from dryfit.sizes import Size, Sym, differ, product, same
 from dryfit.values import DictValue, ListValue, Native, Tensor, Unknown, Value, unknown_text
 from dryfit.values.conversions import Ragged, as_items, as_tensor, static_size
 from dryfit.values.scalars import text_from
@@ -75,12 +75,16 @@ def _pairs(graph_names: Value, key: Value, value: Value) -> Iterator[tuple[Value
         yield key, value
 
 
+def _is_known_tensor(key: Value) -> bool:
+    return isinstance(key, Tensor) and (key.node is not None or key.shape is not None)
+
+
 @function("tf.internal.feed_pairs")
 def feed_pairs(feed_dict: Value, graph_names: Value, defaulted: Value) -> Value:
     """(tensor, value) for each feed. If some are unknown, no default can be trusted."""
     entries = feed_dict.entries() if isinstance(feed_dict, DictValue) else []
     pairs = [pair for key, value in entries for pair in _pairs(graph_names, key, value)]
-    known = [(key, value) for key, value in pairs if isinstance(key, Tensor)]
+    known = [(key, value) for key, value in pairs if _is_known_tensor(key)]
     whole = feed_dict is None or (isinstance(feed_dict, DictValue) and not feed_dict.open)
     if not whole or len(known) < len(pairs):
         known = [(key, Unknown()) for key in tensors_in([defaulted])] + known
@@ -106,7 +110,10 @@ def require_feeds(cx: Machine, fetches: Value, pairs: Value) -> None:
         except Undecided:
             continue
         if key.shape is not None and given.shape is not None:
-            _require_feed(cx, key, given, fetches, feeds)
+            try:
+                _require_feed(cx, key, given, fetches, feeds)
+            except Mismatch as mismatch:
+                cx.fail(mismatch, [given], key.kind)
 
 
 def _title(key: Tensor) -> str:
@@ -158,6 +165,11 @@ def _feed_advice(shape: Shape, declared: Pattern) -> str:
         return "move the value's channels to the end, as `value.transpose(0, 2, 3, 1)` does"
     if shape[-1:] == (1,) and _fits(shape[:-1], declared):
         return "drop the value's last axis, as `value[..., 0]` does"
+    row = [size for size in declared[1:] if size is not None]
+    if len(row) == len(declared) - 1 and same(product(shape[1:]), product(row)):
+        return f"reshape the value to {show((-1, *row))}"
+    if len(declared) == 2 and _fits(shape, declared[:1]):
+        return "if these are class numbers, encode them one-hot, or use a sparse loss"
     return ""
 
 

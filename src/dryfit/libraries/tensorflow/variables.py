@@ -16,7 +16,7 @@ from dryfit.shapes.checks import (
     show,
     unknown_size,
 )
-from dryfit.sizes import DYNAMIC, Origin, Place, Size, below, differ, origin_of, symbol
+from dryfit.sizes import DYNAMIC, Origin, Place, Size, below, differ, origin_of, product, symbol
 from dryfit.sizes.origins import NOTE
 from dryfit.values import Function, ListValue, Tensor, Value
 from dryfit.values.conversions import PLAIN, as_pattern, as_shape, as_tensor, static_size
@@ -121,12 +121,7 @@ def keyword_pointer(cx: Machine, keyword: str) -> Value:
 @function("tf.internal.require_fillable")
 def require_fillable(shape: Shape, value: Tensor, exactly: bool) -> None:
     """Demand that a constant initializer's values fit. Unless `exactly`, too few are padded."""
-    room: Size = 1
-    count: Size = 1
-    for size in shape:
-        room *= size
-    for size in value.dims:
-        count *= size
+    room, count = product(shape), product(value.dims)
     if below(room, count) or (exactly and differ(count, room) and differ(count, 1)):
         message = (
             f"the initializer holds {count} values, of shape {show(value.dims)}, but a variable of "

@@ -1,6 +1,15 @@
 """The default graph and what it holds: names, collections, control dependencies and the mode."""
 
-from dryfit.intrinsics import below, export, has, is_replaying, is_tensor, is_unknown, unknown
+from dryfit.intrinsics import (
+    below,
+    export,
+    has,
+    is_replaying,
+    is_tensor,
+    is_unknown,
+    tensor,
+    unknown,
+)
 from tf.internal import (
     all_followed,
     builds_graph,
@@ -8,6 +17,7 @@ from tf.internal import (
     leave_unmentioned,
     names_match,
     swap_graph_mode,
+    unused_name,
 )
 
 from dryfit.libraries.tensorflow.prelude.scopes import VariableScope
@@ -74,28 +84,7 @@ class Graph:
         return AsDefault(self)
 
     def unique_name(self, name, mark_as_used=True):
-        if not is_text(name, self._name_scope):
-            return unknown("str")
-        name = self._name_scope + name
-        count = self._names.get(name.lower(), 0)
-        if is_unknown(count):
-            return unknown("str")
-        if mark_as_used:
-            self._names[name.lower()] = count + 1
-        if count == 0:
-            return name
-        return self._numbered(name, count, mark_as_used)
-
-    def _numbered(self, name, count, mark_as_used):
-        candidate = name + "_" + str(count)
-        taken = self._names.get(candidate.lower(), 0) if is_text(candidate) else unknown()
-        if is_unknown(taken):
-            return unknown("str")
-        if taken:
-            return self._numbered(name, count + 1, mark_as_used)
-        if mark_as_used:
-            self._names[candidate.lower()] = 1
-        return candidate
+        return unused_name(self._names, self._name_scope + name, mark_as_used)
 
     def name_scope(self, name):
         return NameScope(name)
@@ -143,7 +132,7 @@ class Graph:
 
     def get_tensor_by_name(self, name):
         found = self._tensors.get(name) if is_text(name) else None
-        return found if is_tensor(found) else unknown()
+        return found if is_tensor(found) else tensor(None)
 
     def finalize(self):
         pass

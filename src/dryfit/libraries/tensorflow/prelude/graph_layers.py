@@ -102,6 +102,8 @@ def _function(cls):
 
     def once(inputs, *args, name=None, reuse=None, training=False, **kwargs):
         layer = cls(*args, name=name, _reuse=reuse, **kwargs)
+        if is_unknown(layer):
+            default_graph()._complete = False
         return layer(inputs, training, scope=name)
 
     return once

@@ -108,9 +108,9 @@ class Optimizer:
         for name in self._counters:
             new_variable(graph.unique_name(name), (), "float32", False)
         for variable in trained:
-            name = variable.op.name + "/" + self._slot_name
+            name, shape = variable.op.name + "/" + self._slot_name, shape_of(variable)
             for _ in range(self._slot_count):
-                new_variable(graph.unique_name(name), shape_of(variable), "float32", False)
+                new_variable(graph.unique_name(name), shape, "float32", False)
 
 
 @export("tf1.train.AdamOptimizer")

@@ -1,6 +1,6 @@
 """TensorFlow's own initializers, and the check that an argument is one."""
 
-from dryfit.intrinsics import export, fault, is_tensor, show, tensor
+from dryfit.intrinsics import export, fault, is_tensor, shape_of, show, tensor
 from tf.internal import is_constant_value, is_graph_value, keyword_pointer, require_fillable
 
 
@@ -55,12 +55,13 @@ def require_initializer(value, argument, advice=None):
         return
     given = "a constant"
     if is_tensor(value):
-        given = ("a tensor" if is_graph_value(value) else "an array") + " of shape " + show(value)
+        given = "a tensor" if is_graph_value(value) else "an array"
+        given += "" if shape_of(value) is None else " of shape " + show(value)
     wrapped = "session.run(tensor)" if is_graph_value(value) else "value"
     cure = "pass `tf.constant_initializer(" + wrapped + ")`"
     fault(
         "tensor-initializer",
-        "`" + argument + "` needs an initializer, but is given " + given,
+        given + " is passed as `" + argument + "`, where an initializer is needed",
         keyword_pointer(argument),
         value,
         notes=["an initializer is a function that is called with the variable's shape"],

@@ -18,11 +18,12 @@ from tf.internal import (
     is_text,
     is_users_function,
     require_shareable,
+    unused_name,
     variable_from,
     variable_of_shape,
 )
 
-from dryfit.libraries.tensorflow.prelude.graph import NameScope, Setting, default_graph
+from dryfit.libraries.tensorflow.prelude.graph import NameScope, default_graph
 from dryfit.libraries.tensorflow.prelude.initializers import Initializer, require_initializer
 from dryfit.libraries.tensorflow.prelude.tracing import variable_created
 from dryfit.libraries.tensorflow.prelude.variables import register
@@ -57,7 +58,7 @@ def current_scope():
     return default_graph()._variable_scope
 
 
-def _unused_name(opened, prefix):
+def _unused_scope(opened, prefix):
     if not is_text(prefix) or is_unknown(opened):
         return unknown("str")
     count = opened.get(prefix, 0)
@@ -103,7 +104,7 @@ class variable_scope:
             self.kept = dict(graph._opened.get(name, {})) if is_text(name) else {}
         else:
             opened = graph._opened.setdefault(base.name, {}) if is_text(base.name) else unknown()
-            last = _unused_name(opened, self.default_name) if target is None else target
+            last = _unused_scope(opened, self.default_name) if target is None else target
             name = base.joined(last)
             if is_text(name):
                 opened[last] = opened.get(last, 1)
@@ -188,8 +189,7 @@ def get_variable(
         variable_created(initializer, reusable=True)
     if not scope.exact or partitioner is not None or is_unknown(scope.reuse):
         graph._complete = False
-    with Setting(graph, "_name_scope", ""):
-        full_name = (graph.unique_name(name) if builds_graph() else name) + ":0"
+    full_name = (unused_name(graph._names, name) if builds_graph() else name) + ":0"
     trainable = True if trainable is None else trainable
     if validate_shape is not True:
         variable = variable_of_shape(None, dtype, full_name, trainable)

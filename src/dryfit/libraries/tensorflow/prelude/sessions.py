@@ -42,7 +42,7 @@ def placeholder_with_default(input, shape, name=None):
 
 def run(graph, fetches, feed_dict, steps=1):
     """With `steps=None`, run until the graph's own data ends."""
-    fetches = map_nest(lambda f: graph.get_tensor_by_name(f) if is_text(f) else f, fetches)
+    fetches = map_nest(lambda f: graph._tensors.get(f) if is_text(f) else f, fetches)
     pairs = feed_pairs(feed_dict, graph._tensors, graph._placeholders_with_defaults)
     require_feeds(fetches, pairs)
     return as_results(each_batch(fetches, pairs, lambda: run_graph(fetches, pairs), steps))

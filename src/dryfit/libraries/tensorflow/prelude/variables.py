@@ -1,9 +1,9 @@
 """`tf.Variable` of both versions, and the collections that list a graph's variables."""
 
-from dryfit.intrinsics import built, export, is_replaying, is_unknown, unknown
+from dryfit.intrinsics import built, export, is_replaying, unknown
 from tf.internal import (
     builds_graph,
-    is_text,
+    enter_variable,
     is_users_function,
     loosen,
     operation,
@@ -20,13 +20,8 @@ def register(variable, collections=None):
     built()
     if is_replaying() or not builds_graph():
         return variable
-    graph, name = default_graph(), variable.name
-    if is_text(name) and not is_unknown(collections) and not is_unknown(variable.trainable):
-        graph._tensors[name] = variable
-        graph.add_to_collections(["variables"] if collections is None else collections, variable)
-        if variable.trainable and "trainable_variables" not in (collections or ()):
-            graph.add_to_collection("trainable_variables", variable)
-    else:
+    graph = default_graph()
+    if enter_variable(graph, variable, collections) is not True:
         graph._complete = False
     return variable
 
