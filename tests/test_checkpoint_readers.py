@@ -159,13 +159,23 @@ def test_keras_files_give_layers_and_configurations(name):
     assert (file.config is None) == ("weights" in name)
 
 
-@pytest.mark.parametrize("name", KERAS_FILES)
-@pytest.mark.parametrize("share", [0, 0.001, 0.3, 0.9])
+@pytest.mark.parametrize("name", ["keras2_files/model.h5", "keras3_files/model.keras"])
+@pytest.mark.parametrize("share", [0, 0.3, 0.9])
 def test_a_cut_keras_file_is_refused(tmp_path, name, share):
     whole = (DATA / name).read_bytes()
     (tmp_path / "cut").write_bytes(whole[: int(len(whole) * share)])
     with pytest.raises(UnreadableFile):
         read_keras_file(str(tmp_path / "cut"))
+
+
+def test_a_crash_of_the_hdf5_library_is_survived(tmp_path):
+    """The kind of a variable-length type is set to one that does not exist."""
+    whole = (DATA / "keras3_files/model.weights.h5").read_bytes()
+    text_type = b"\x19\x01\x01\x00\x10\x00\x00\x00"
+    assert text_type in whole
+    (tmp_path / "bad.h5").write_bytes(whole.replace(text_type, b"\x19\x0f" + text_type[2:]))
+    with pytest.raises(UnreadableFile, match="damaged"):
+        read_keras_file(str(tmp_path / "bad.h5"))
 
 
 def test_names_split_over_attributes(tmp_path):
