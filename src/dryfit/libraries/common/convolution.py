@@ -105,7 +105,7 @@ def require_channels(shape: Shape, kernel: Shape, channels_first: bool, grouped:
 
 
 def convolved(shape: Shape, kernel: Shape, window: Window, grouped: bool = False) -> Shape:
-    """The shape after convolving with a kernel of shape (*window.sizes, input channels, filters)."""
+    """The shape after convolving with a kernel of (*window.sizes, input channels, filters)."""
     require_rank(kernel, len(window.sizes) + 2, what="the kernel")
     require_channels(shape, kernel, window.channels_first, grouped)
     return slid(shape, window, kernel[-1])

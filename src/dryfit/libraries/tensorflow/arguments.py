@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 from dryfit.libraries.signatures import DType
-from dryfit.shapes.checks import Mismatch, Shape, Undecided, require_sizes, show
+from dryfit.shapes.checks import Mismatch, Shape, Undecided, require_sizes, show, unknown_size
 from dryfit.sizes import DATA, DYNAMIC, Size, symbol
-from dryfit.values import OpenShape, Tensor, Value
-from dryfit.values.conversions import PLAIN, Ragged, as_dtype, as_items, as_shape, as_tensor
+from dryfit.values import OpenShape, Tensor, Unknown, Value
+from dryfit.values.conversions import (
+    PLAIN,
+    Ragged,
+    as_dtype,
+    as_items,
+    as_shape,
+    as_size,
+    as_tensor,
+)
 from dryfit.values.structures import tensors_in
+from dryfit.values.tensors import OpenAxes
 
+# What tensors hold beyond their values: a test of sizes, a table of paddings, an open shape.
+_CARRIED = ("test", "pairs", "axes")
 _NARROWED = {"int64": "int32", "float64": "float32"}
 
 
@@ -40,7 +51,7 @@ def same_values(tensor: Tensor, dtype: DType = None) -> Tensor:
     if result.dtype in ("int32", "int64") or dtype is None:
         result.values, result.top = tensor.values, tensor.top
     if tensor.extras and dtype is None:
-        result.extras = {k: v for k, v in tensor.extras.items() if k in ("test", "pairs")} or None
+        result.extras = {k: v for k, v in tensor.extras.items() if k in _CARRIED} or None
     return result
 
 
@@ -58,14 +69,26 @@ def run_time_size(*causes: Value, low: Size = 0, high: Size | None = None) -> Si
     return symbol(kind=DATA, low=low, high=high)
 
 
+def open_axes(value: Value) -> OpenAxes | None:
+    """The axes that a static or run-time shape of unknown rank stands for."""
+    if isinstance(value, Tensor) and value.extras:
+        value = value.extras.get("axes")
+    return value.axes if isinstance(value, OpenShape) else None
+
+
 def shaped(shape: Value, dtype: DType) -> Tensor:
     """A new tensor of a requested shape, with as much as is known of that."""
-    if isinstance(shape, OpenShape):
-        return Tensor(None, dtype, axes=shape.axes)
+    if (axes := open_axes(shape)) is not None:
+        return Tensor(None, dtype, axes=axes)
     try:
         return Tensor(require_sizes(as_shape(shape)), dtype)
     except Undecided:
         return Tensor(None, dtype)
+
+
+def _width(value: Value) -> Size:
+    """Unlike a length, a padding that is not known may be 0."""
+    return unknown_size() if isinstance(value, Unknown) else as_size(value)
 
 
 def as_pairs(value: Value) -> list[Shape]:
@@ -77,7 +100,7 @@ def as_pairs(value: Value) -> list[Shape]:
             count = value.shape[0]
             if isinstance(count, int):
                 return [(run_time_size(value), run_time_size(value)) for _ in range(count)]
-    rows = [as_shape(row) for row in as_items(value)]
+    rows = [tuple([_width(item) for item in as_items(row)]) for row in as_items(value)]
     if any(len(row) != 2 for row in rows):
         raise Undecided
     return rows

@@ -9,6 +9,7 @@ from dryfit.libraries.registry import op
 from dryfit.libraries.signatures import Axes
 from dryfit.libraries.tensorflow.arguments import (
     as_pairs,
+    open_axes,
     own_dtype,
     run_time_size,
     same_values,
@@ -49,7 +50,7 @@ def _rearranged(tensor: Tensor, shape: Shape) -> Tensor:
 
 @op("tf.reshape", "tf1.manip.reshape")
 def reshape(tensor: Tensor, shape: Value, name: Value = None) -> Tensor:
-    if isinstance(shape, Unknown):
+    if isinstance(shape, Unknown) or open_axes(shape) is not None:
         return shaped(shape, tensor.dtype)
     result = reshaping.reshape(tensor.shape, as_shape(shape))
     if tensor.shape is None and tensor.node is not None:
@@ -162,8 +163,8 @@ def _copies(tensor: Tensor, count: Size) -> ListValue:
 
 @op("tf.{unstack,unpack}")
 def unstack(value: Value, num: Size | None = None, axis: int = 0, name: Value = None) -> Value:
-    if isinstance(value, OpenShape):
-        return value if num is None else ListValue(value.axes.with_rank(as_int(num)))
+    if (axes := open_axes(value)) is not None:
+        return OpenShape(axes) if num is None else ListValue(axes.with_rank(as_int(num)))
     tensor = as_tensor(value)
     if tensor.shape is None and num is not None:
         return _copies(Tensor(None, tensor.dtype), num)

@@ -53,11 +53,11 @@ def assert_shapes(shapes: Value, *settings: Value, **named: Value) -> Tensor:
     entries = shapes.entries() if isinstance(shapes, DictValue) else map(as_pair, as_items(shapes))
     for value, declared in entries:
         shape = as_tensor(value).shape
-        wanted = list(declared) if isinstance(declared, str) else list(as_items(declared))
+        wanted: list[Value] = list(declared if isinstance(declared, str) else as_items(declared))
         if not shape or not wanted:
             continue
         if wanted[0] is ... or wanted[0] == "*":
-            wanted = [None] * (len(shape) - len(wanted) + 1) + wanted[1:]
+            wanted = [*[None] * (len(shape) - len(wanted) + 1), *wanted[1:]]
         _require_declared(shape, wanted, bound)
     return Tensor((), "bool")
 

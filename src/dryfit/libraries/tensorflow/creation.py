@@ -18,6 +18,7 @@ from dryfit.libraries.tensorflow.arguments import (
     same_values,
     shaped,
 )
+from dryfit.libraries.tensorflow.arrays import stack
 from dryfit.shapes.checks import (
     Mismatch,
     Shape,
@@ -37,6 +38,12 @@ from dryfit.values.tensors import MOST_VALUES, ending_in
 @op("tf.convert_to_tensor", "tf.python.framework.ops.convert_to_tensor")
 def convert_to_tensor(value: Value, dtype: Value = None, *hints: Value, **named: Value) -> Tensor:
     tensor = converted(value)
+    if (
+        isinstance(value, tuple | ListValue)
+        and tensor.dtype is None
+        and len(tensor.shape or ()) == 1
+    ):
+        tensor = stack(value)  # sizes, of which some are not known
     result = same_values(tensor) if dtype is None else cast(tensor, as_dtype(dtype))
     shape = tensor.shape
     if shape is not None and shape[1:] == (2,) and is_integer(result.dtype):

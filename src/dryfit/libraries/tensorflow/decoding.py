@@ -69,7 +69,7 @@ def decode_wav(
     _require_one(contents, "encoded sound")
     asked = (desired_samples, desired_channels)
     audio = Tensor([run_time_size(contents) if size == -1 else size for size in asked], "float32")
-    return cx.call(cx.world.model("tf.internal.DecodedWav"), (audio, Tensor((), "int32")))
+    return cx.call(cx.world.resolve("tf.internal.DecodedWav"), (audio, Tensor((), "int32")))
 
 
 def _register_on_each(names: str, dtype: DType) -> None:

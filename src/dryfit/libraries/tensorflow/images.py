@@ -225,8 +225,9 @@ def _register_colours(names: str, taken: int, made: int) -> None:
             )
             return Mismatch("shape-mismatch", message, have)
 
-        if made != taken and differ(shape[-1], taken) and cx.profile.has("tf-checks-few-shapes"):
-            raise Undecided
+        lenient = made != taken and differ(shape[-1], taken) and 1 in (taken, shape[-1])
+        if lenient and cx.profile.has("tf-checks-few-shapes"):
+            return Tensor((*shape[:-1], shape[-1] * made), images.dtype)
         require_equal(shape[-1], taken, fault)
         return Tensor((*shape[:-1], made), images.dtype)
 

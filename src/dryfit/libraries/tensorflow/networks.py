@@ -226,7 +226,7 @@ def top_k(cx: Machine, input: Tensor, k: Size = 1, sorted: Value = True) -> Valu
             )
             raise Mismatch("index", message, k, input.shape[-1])
         values = Tensor((*input.shape[:-1], k), own_dtype(input))
-    return cx.call(cx.world.model("tf.internal.TopK"), (values, values.like("int32")))
+    return cx.call(cx.world.resolve("tf.internal.TopK"), (values, values.like("int32")))
 
 
 @op("tf1.{,nn.}in_top_k")

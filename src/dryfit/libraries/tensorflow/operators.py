@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dryfit.interpreter import Machine
+from dryfit.interpreter import Machine, items
 from dryfit.interpreter.operators import METHODS
 from dryfit.libraries.common.elementwise import combine
 from dryfit.libraries.common.subscripts import subscript
 from dryfit.libraries.registry import attribute, constant, kind, op
-from dryfit.libraries.tensorflow.arguments import same_values
+from dryfit.libraries.tensorflow import builds_graph
+from dryfit.libraries.tensorflow.arguments import open_axes, same_values
 from dryfit.shapes.checks import Mismatch, Undecided
-from dryfit.values import External, Tensor, Value
+from dryfit.values import External, OpenShape, Tensor, Unknown, Value
 from dryfit.values.conditions import Test, negate
 from dryfit.values.conversions import as_tensor
 from dryfit.values.dtypes import is_float, is_integer
@@ -26,10 +27,18 @@ for _name in ("bool", "uint8", "int32", "int64", "float16", "float32", "float64"
     constant(f"tf.{_name}.is_integer", is_integer(_name))
 
 
+def _as_long_as(tensor: Tensor, other: Tensor) -> Tensor:
+    """A shape of unknown rank that meets a vector, as in `tf.shape(x) * [1, 2, 2, 1]`."""
+    axes = open_axes(tensor)
+    if axes is None or other.values is None or len(other.values) < 2:
+        return tensor
+    return Tensor(other.shape, "int32", values=axes.with_rank(len(other.values)))
+
+
 def _register_operator(sign: str) -> None:
     @op(f"tf.Tensor.__{METHODS[sign]}__")
     def apply(left: Tensor, right: Tensor) -> Tensor:
-        return combine(sign, left, right)
+        return combine(sign, _as_long_as(left, right), _as_long_as(right, left))
 
 
 for _sign in METHODS.keys() - {"@", "==", "!="}:
@@ -40,7 +49,9 @@ def _register_equality(sign: str) -> None:
     @op(f"tf.Tensor.__{METHODS[sign]}__")
     def apply(cx: Machine, left: Value, right: Value) -> Value:
         """Shapes that do not broadcast are unequal, not a fault."""
-        if not cx.profile.has("tf-elementwise-equality"):
+        if builds_graph(cx) or not cx.profile.has("tf-elementwise-equality"):
+            if isinstance(left, Unknown) or isinstance(right, Unknown):
+                raise Undecided
             return (left is right) == (sign == "==")
         try:
             return combine(sign, as_tensor(left), as_tensor(right))
@@ -68,7 +79,11 @@ def logical_not(x: Tensor, name: Value = None) -> Tensor:
 
 
 @op("tf.Tensor.__getitem__")
-def get_item(tensor: Tensor, key: Value) -> Tensor:
+def get_item(cx: Machine, tensor: Tensor, key: Value) -> Tensor:
+    if (axes := open_axes(tensor)) is not None:
+        sizes = items.get_item(cx, OpenShape(axes), key)
+        if not isinstance(sizes, Unknown):
+            return same_values(as_tensor(sizes))
     return subscript(tensor, key)
 
 

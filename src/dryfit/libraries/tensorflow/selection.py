@@ -172,7 +172,7 @@ def where_version_1(
 @op("tf.unique")
 def unique(cx: Machine, x: Tensor, out_idx: Value = None) -> Value:
     values, places, _ = unique_with_counts(x)
-    return cx.call(cx.world.model("tf.internal.Unique"), (values, places))
+    return cx.call(cx.world.resolve("tf.internal.Unique"), (values, places))
 
 
 @op("tf.unique_with_counts")

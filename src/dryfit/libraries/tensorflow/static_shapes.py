@@ -175,8 +175,9 @@ def run_time_shape(input: Value, out_type: DType = "int32", name: Value = None) 
     tensor = converted(input)
     if tensor.shape is not None:
         return Tensor((len(tensor.shape),), out_type or "int32", values=tensor.shape)
-    # In a graph the result must stay a tensor, so that a run can fill it in.
-    return Tensor((run_time_size(tensor),), "int32") if tensor.node else OpenShape(tensor.axes)
+    # In a graph it is left to a run to fill in the sizes.
+    extras: dict[str, Value] | None = None if tensor.node else {"axes": OpenShape(tensor.axes)}
+    return Tensor((run_time_size(tensor),), "int32", extras=extras)
 
 
 @op("tf.shape_n")

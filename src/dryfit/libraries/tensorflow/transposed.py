@@ -5,7 +5,7 @@ from __future__ import annotations
 from dryfit.interpreter import Machine
 from dryfit.libraries.common.convolution import Window, assembled, parts
 from dryfit.libraries.registry import op
-from dryfit.libraries.tensorflow.arguments import run_time_size
+from dryfit.libraries.tensorflow.arguments import open_axes, run_time_size
 from dryfit.libraries.tensorflow.convolutions import OLD_KEYWORDS, padded, window_of
 from dryfit.shapes.checks import (
     Mismatch,
@@ -19,7 +19,7 @@ from dryfit.shapes.checks import (
 )
 from dryfit.shapes.windows import require_reachable
 from dryfit.sizes import Size, below, differ, same
-from dryfit.values import OpenShape, Tensor, Value
+from dryfit.values import Tensor, Value
 from dryfit.values.conversions import as_shape
 
 
@@ -59,8 +59,8 @@ def _requested(cx: Machine, output_shape: Value, guess: Shape, window: Window) -
     """The requested shape. `guess` gives the batch and the channels where those are left out."""
     count, first = len(window.sizes), window.channels_first
     batch, _, channels = parts(guess, count, first)
-    if isinstance(output_shape, OpenShape):
-        return output_shape.axes.with_rank(count + 2)
+    if (axes := open_axes(output_shape)) is not None:
+        return axes.with_rank(count + 2)
     try:
         wanted = as_shape(output_shape)
     except Undecided:
@@ -103,12 +103,12 @@ def transposed_convolution(
     steps, gaps = window.per_axis(window.strides), window.per_axis(window.dilations)
     require_reachable(sizes, reached, window.sizes, steps, window.padding, gaps)
 
-    def other_batch(mine: Size, theirs: Size) -> Mismatch:
+    def other_batch(theirs: Size, mine: Size) -> Mismatch:
         message = f"the input has {mine} rows in its batch, but the requested output has {theirs}"
         advice = "request tf.shape(input)[0] rows"
         return Mismatch("transposed-conv-size", message, theirs, mine, advice=advice, late=True)
 
-    rows = require_equal(shape[0], wanted[0], other_batch)
+    rows = require_equal(wanted[0], shape[0], other_batch)
     return Tensor(assembled((rows,), targets, channels, first), x.dtype)
 
 
