@@ -13,13 +13,14 @@ from dryfit.shapes import joining, products
 from dryfit.shapes.broadcasting import broadcast
 from dryfit.shapes.checks import Mismatch, Shape, Undecided, normal_axis, require_same_shape, show
 from dryfit.values import Instance, Native, Tensor, Value
+from dryfit.values.conversions import PLAIN
 
 
 @op("keras._layers.merge_elements")
 def merge_elements(cx: Machine, layer: Instance, tensors: list[Tensor]) -> Tensor:
     """Samples broadcast against each other, and the batch axes stay aligned."""
     shapes = [tensor.shape for tensor in tensors if tensor.shape is not None]
-    if not tensors:
+    if not tensors or any(map(_was_list, tensors)):
         raise Undecided
     if len(shapes) < len(tensors) or not all(shapes):
         return broadcast_all([t for t in tensors if t.shape is None] + _last_axes(shapes), None)
@@ -35,6 +36,11 @@ def merge_elements(cx: Machine, layer: Instance, tensors: list[Tensor]) -> Tenso
         mismatch.advice = "give the branches the same shape, as a strided 1x1 convolution can"
         raise
     return Tensor(shape, common_dtype(tensors))
+
+
+def _was_list(tensor: Tensor) -> bool:
+    """A list among the inputs may be unpacked where a conversion would stack it."""
+    return tensor.kind == PLAIN and tensor.shape != ()
 
 
 def _last_axes(shapes: Sequence[Shape]) -> list[Tensor]:

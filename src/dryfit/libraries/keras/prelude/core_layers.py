@@ -5,6 +5,7 @@ from dryfit.intrinsics import (
     export,
     fault,
     has,
+    is_constant,
     is_unknown,
     shape_of,
     show,
@@ -139,7 +140,14 @@ class Lambda(BuiltIn):
         return (first[0] if is_list(first) else first, *stated)
 
     def call(self, inputs):
-        return self.function(inputs, **(self.arguments or {}))
+        result = self.function(inputs, **(self.arguments or {}))
+        if (
+            is_list(result)
+            and not differ(len(result), 1)
+            and has("keras-lambda-unwraps-one-output")
+        ):
+            return result[0] if is_constant(len(result)) else unknown()
+        return result
 
 
 @export("keras.layers.Activation")

@@ -56,7 +56,8 @@ class RandomCrop(Resizing):
 
     def call(self, inputs, training=True):
         if not training and has("keras-3-layers"):
-            return inputs
+            # Some releases of Keras 3 crop at inference, and some leave the image alone.
+            return resize(self, inputs, new_size(low=1), new_size(low=1))
         return super().call(inputs)
 
 
