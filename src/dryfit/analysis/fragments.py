@@ -67,9 +67,20 @@ class _Fragments:
         called = self.cx.called
         own = [d for d in self.cx.definitions if d.module.path == self.source.path]
         functions = [d for d in own if isinstance(d, Function) and d.node not in called]
+        functions = [function for function in functions if not self.is_overridden(function)]
         owners = {function.owner for function in functions}
         loose = [function for function in functions if function.owner is None]
         return [d for d in own if (d in owners or d in loose) and _node(d) not in self.done]
+
+    def is_overridden(self, method: Function) -> bool:
+        """Whether the program uses the method's class only through subclasses that replace it."""
+        owner = method.owner
+        users = [cls for cls in self.cx.instances if owner in cls.mro]
+        return bool(users) and all(
+            any(method.name in base.cells for base in cls.mro[: cls.mro.index(owner)])
+            for cls in users
+            if owner is not None
+        )
 
     def gather_loose_methods(self) -> None:
         """Methods that were pasted without their class get one, so that they can call each other."""
@@ -130,7 +141,8 @@ class _Fragments:
         direct = isinstance(callee, Function | Bound)
         cx.here = Place("" if direct else self.source.path, self._anchor(callee, function))
         cx.assumptions.append(f"`{function.name}` is called")
-        doubt = POSSIBLE if vague and self.has_entry_point else CERTAIN
+        elsewhere = vague or (function.owner is not None and self.is_mentioned(function.owner))
+        doubt = POSSIBLE if elsewhere and self.has_entry_point else CERTAIN
         try:
             return doubting(
                 cx, doubt, partial(self._exhaust, partial(cx.call, callee, args, kwargs))
@@ -175,7 +187,7 @@ class _Fragments:
         for method in sorted(
             self.methods(cls), key=lambda m: (m.name != entry, self.is_mentioned(m))
         ):
-            if method.node in self.cx.called:
+            if method.node in self.cx.called or self.is_overridden(method):
                 continue
             vague = self.is_mentioned(method) and method.name not in (entry, "__init__")
             if vague not in instances:

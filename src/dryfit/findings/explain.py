@@ -17,6 +17,7 @@ from dryfit.sizes.origins import (
     LAST_BATCH,
     LITERAL,
     NOTE,
+    PASSED,
     ROUNDED,
     UNEVEN_SHARE,
 )
@@ -26,9 +27,17 @@ _MOST_RELATED = 6
 _LONGEST_QUOTE = 48
 _MERGING_RULES = ("broadcast", "concat-size", "shape-mismatch")
 # Rules that already say more than "the last batch" would.
-_SPECIFIC_RULES = ("replica-mean", "sample-count", "silent-broadcast", "mapped-scalar")
+_SPECIFIC_RULES = (
+    "replica-mean",
+    "sample-count",
+    "silent-broadcast",
+    "mapped-scalar",
+    "pinned-input-size",
+    "label-range",
+)
 
-Candidate = tuple[str, str, Place]
+_WRITTEN = (LITERAL, DEFAULT, ARITHMETIC, NOTE, PASSED)
+_ROLES = (ORIGIN, CALL, SURFACES)
 
 
 def explain(fault: Fault, sources: Mapping[str, Source]) -> Finding:
@@ -51,6 +60,7 @@ def explain(fault: Fault, sources: Mapping[str, Source]) -> Finding:
             "other, as dryfit.kit.UpsampleTo does"
         )
     assumed = _assumed(fault)
+    doubted = ["a condition that dryfit could not decide leads here"] if fault.doubts else []
     source = sources[fault.place.path]
     at = source.position(fault.place.node)
     return Finding(
@@ -61,7 +71,7 @@ def explain(fault: Fault, sources: Mapping[str, Source]) -> Finding:
         *at,
         related=_related(fault, leading, sources),
         assumptions=tuple(
-            dict.fromkeys([*fault.assumptions, *[origin.text for origin in assumed]])
+            dict.fromkeys([*fault.assumptions, *doubted, *[origin.text for origin in assumed]])
         ),
         label=fault.label,
         notes=tuple(mismatch.notes),
@@ -82,7 +92,7 @@ def _short_batch(fault: Fault) -> Origin | None:
     """The short batch to blame: one that a clashing size came from, or that alone fails."""
     origins = [origin_of(c) for c in fault.mismatch.culprits if isinstance(c, int | Sym)]
     found = [short for origin in origins if origin and (short := origin.find(LAST_BATCH))]
-    if not found and fault.worked_before:
+    if not found and fault.worked_before and len(origins) < 2:
         found = [o for o in _sizes_behind(fault.operands, 200) if o.kind == LAST_BATCH]
     return found[0] if found else None
 
@@ -113,18 +123,19 @@ def _is_parameter(origin: Origin) -> bool:
 
 
 def _trail(origin: Origin) -> Iterator[Origin]:
-    """The steps behind a value, the most telling first: the latest, the root, then the rest."""
+    """The steps behind a value, the most telling first."""
     placed = [step for step in origin.lineage() if step.place is not None]
     if isinstance(origin.value, tuple):
         # Of a tensor's history, only the steps that changed its rank or shape tell anything.
         pairs = list(zip_longest(placed, placed[1:]))
-        yield from (a for a, b in pairs if b is None or _rank(a) != _rank(b))
-        yield from (a for a, b in pairs if b is not None and a.value != b.value)
+        ranks = (a for a, b in pairs if b is None or _rank(a) != _rank(b))
+        yield from _in_turn([ranks, (a for a, b in pairs if b is not None and a.value != b.value)])
         return
     yield from placed[:1]
+    yield from islice((step for step in placed[1:4] if step.kind == ARITHMETIC), 1)
     yield from placed[-1:]
-    written = (LITERAL, DEFAULT, ARITHMETIC, NOTE)
-    yield from (step for step in islice(origin.ancestry(), 12) if step.kind in written)
+    yield from (step for step in placed[1:6] if step.kind in _WRITTEN)
+    yield from (step for step in islice(origin.ancestry(), 12) if step.kind in _WRITTEN)
     yield from placed[1:]
     yield from origin.ancestry(300)
 
@@ -137,60 +148,77 @@ def _in_turn(trails: Iterable[Iterator[Origin]]) -> Iterator[Origin]:
     return (step for steps in zip_longest(*trails) for step in steps if step is not None)
 
 
+class _Places:
+    """The related places of one finding, each on a line of its own."""
+
+    def __init__(self, fault: Fault, sources: Mapping[str, Source]) -> None:
+        self.sources = sources
+        self.chosen: list[Related] = []
+        node = fault.place.node
+        # A long call, such as a model's list of layers, has lines that are worth showing.
+        last = min(node.end_lineno or node.lineno, node.lineno + 2)
+        last = last if last == node.end_lineno else node.lineno
+        self.seen = {(fault.place.path, line) for line in range(node.lineno, last + 1)}
+
+    def is_new(self, place: Place | None) -> bool:
+        return place is not None and (place.path, place.node.lineno) not in self.seen
+
+    def add(self, role: str, message: str, place: Place) -> None:
+        if self.is_new(place) and len(self.chosen) < _MOST_RELATED:
+            self.seen.add((place.path, place.node.lineno))
+            at = self.sources[place.path].position(place.node)
+            self.chosen.append(Related(role, message, place.path, at.cell, at.line))
+
+    def add_origins(self, steps: Iterable[Origin], keep_room_for: Place | None = None) -> None:
+        remaining = iter(steps)
+        while len(self.chosen) < _MOST_RELATED - self.is_new(keep_room_for):
+            step = next(remaining, None)
+            if step is None:
+                return
+            if step.place is not None and self.is_new(step.place):
+                self.add(ORIGIN, _describe(step, self.sources[step.place.path]), step.place)
+
+    def unseen(self, steps: Iterable[Origin]) -> Iterator[Origin]:
+        return (step for step in steps if self.is_new(step.place))
+
+
 def _related(
     fault: Fault, leading: list[Origin], sources: Mapping[str, Source]
 ) -> tuple[Related, ...]:
-    seen = {(fault.place.path, fault.place.node.lineno)}
-
-    def take(candidates: Iterable[Candidate], most: int) -> list[Related]:
-        taken: list[Related] = []
-        for role, message, place in candidates:
-            if len(taken) >= most:
-                break
-            key = (place.path, place.node.lineno)
-            # The default of a parameter, or a short batch, is news even on a line already shown.
-            if key not in seen or (role == ORIGIN and any(message == o.text for o in leading)):
-                seen.add(key)
-                at = sources[place.path].position(place.node)
-                taken.append(Related(role, message, place.path, at.cell, at.line))
-        return taken
-
-    def origins(steps: Iterable[Origin]) -> Iterator[Candidate]:
-        for step in steps:
-            if step.place is not None:
-                yield ORIGIN, _describe(step, sources[step.place.path]), step.place
-
-    def calls(places: Iterable[Place]) -> Iterator[Candidate]:
-        for place in places:
-            yield CALL, f"reached through `{_quote(place, sources[place.path])}`", place
-
+    places = _Places(fault, sources)
+    calls = list(fault.place.callers())
+    for place, when in fault.surfaces[:1]:
+        places.add(SURFACES, f"it shows here, {when}" if when.startswith("when") else when, place)
+        calls += place.callers()
     culprits = origins_of(fault.mismatch.culprits)
-    sized = any(isinstance(culprit, int | Sym) for culprit in fault.mismatch.culprits)
-    own = _in_turn(_trail(origin) for origin in culprits)
-    tensors = _in_turn(_trail(origin) for origin in fault.operands)
-    if not sized:
-        own = _in_turn([own, tensors])
-    surfaces = take([(SURFACES, text, place) for place, text in fault.surfaces[:1]], 1)
-    ways = [place for start, _ in fault.surfaces[:1] for place in start.callers()]
-    ways = [*fault.place.callers(), *ways]
-    rounded = [step for step in leading if step.kind == ROUNDED]
-    first = take(origins(chain(rounded, fault.objects[:1])), 2)
-    room = _MOST_RELATED - len(surfaces) - len(first)
-    first += take(origins(own), room - min(len(ways), 1))
-    middle = take(calls(ways), min(2, _MOST_RELATED - len(surfaces) - len(first)))
-    room = _MOST_RELATED - len(surfaces) - len(first) - len(middle)
-    first += take(
-        origins(chain(own, fault.objects[1:], tensors if fault.worked_before else ())), room
-    )
-    return (*first, *middle, *surfaces)
+    if leading and leading[0].kind == LAST_BATCH:
+        # The size to change is the one that does not follow the batch.
+        culprits = tuple([origin for origin in culprits if not origin.find(LAST_BATCH)])
+    trails = [places.unseen(_trail(origin)) for origin in culprits]
+    tensors = [places.unseen(_trail(origin)) for origin in fault.operands if origin not in culprits]
+    if not any(isinstance(culprit, int | Sym) for culprit in fault.mismatch.culprits):
+        trails += tensors
+    own = _in_turn(trails)
+    places.add_origins(chain(leading, fault.objects[:1], own), calls[0] if calls else None)
+    for place in calls[:2]:
+        places.add(CALL, f"reached through `{_quote(place, sources[place.path])}`", place)
+    if fault.worked_before and not culprits:
+        places.add_origins(_in_turn(tensors))
+    return tuple(sorted(places.chosen, key=lambda related: _ROLES.index(related.role)))
 
 
 def _quote(place: Place, source: Source) -> str:
+    """The code at a place. Of a long call, the function's last name and as many arguments as fit."""
     node = place.node
     text = source.snippet(node)
     if len(text) > _LONGEST_QUOTE and isinstance(node, ast.Call):
-        text = f"{source.snippet(node.func)}(...)"
-    return text if len(text) <= _LONGEST_QUOTE else f"...{text[-_LONGEST_QUOTE:]}"
+        function = source.snippet(node.func)
+        arguments = text[len(function) :]
+        if isinstance(node.func, ast.Call):
+            text = _quote(Place(place.path, node.func), source)
+        elif isinstance(node.func, ast.Attribute) and len(function) > _LONGEST_QUOTE // 2:
+            text = f".{node.func.attr}{arguments}"
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[: _LONGEST_QUOTE - 3]}..."
 
 
 def _describe(origin: Origin, source: Source) -> str:
@@ -198,7 +226,7 @@ def _describe(origin: Origin, source: Source) -> str:
     value = origin.value
     if origin.kind == DEFAULT and _is_parameter(origin):
         return f"`{origin.text}` keeps its default, {value!r}"
-    if origin.text and origin.kind in (DEFAULT, GUESSED, NOTE, LAST_BATCH, UNEVEN_SHARE, ROUNDED):
+    if origin.text and origin.kind in (DEFAULT, GUESSED, NOTE, UNEVEN_SHARE, ROUNDED):
         return origin.text
     if origin.kind == LITERAL:
         line = source.line(*source.position(origin.place.node)[:2]).strip()
@@ -208,6 +236,10 @@ def _describe(origin: Origin, source: Source) -> str:
             else f"{value!r} is written here"
         )
     quote = _quote(origin.place, source)
+    if origin.kind == PASSED:
+        return f"{value!r} is passed on by `{quote}`"
+    if origin.kind == LAST_BATCH:
+        return f"the batches are cut by `{quote}`"
     if isinstance(value, tuple):
         return f"`{quote}` gives {show(value)}"
     if value is None:

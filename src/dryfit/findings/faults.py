@@ -20,7 +20,9 @@ class Fault:
         self.mismatch = mismatch
         self.place = place
         self.operands = operands
-        self.warning = False
+        self._warning = False
+        # How many undecided tests of configuration lead here.
+        self.doubts = 0
         self.label = ""
         self.assumptions: list[str] = []
         # The library objects, such as layers, in whose methods it happened, innermost first.
@@ -29,3 +31,11 @@ class Fault:
         self.surfaces: list[tuple[Place, str]] = []
         # Whether the same operation had already worked on other shapes.
         self.worked_before = False
+
+    @property
+    def warning(self) -> bool:
+        return self._warning or self.doubts > 0
+
+    @warning.setter
+    def warning(self, warning: bool) -> None:
+        self._warning = warning

@@ -53,7 +53,9 @@ def branch(cx: Machine, test: Test | bool, yes: Arm, no: Arm, doubt: int | None 
 
     def keyed(cells: Cells, key: object, found: list[Value]) -> Value:
         if cells.role == SCOPE and len(found) == 2:
-            return Choice(test, *found)
+            choice = Choice(test, *found)
+            cx.has_alternatives = cx.has_alternatives or choice.is_lossy
+            return choice
         return join_cells(cells, key, found)
 
     HEAP.merge(mark, states, keyed)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from dryfit.interpreter.parameters import ANY_KEYWORDS
-from dryfit.interpreter.places import arithmetic, locate
+from dryfit.interpreter.places import arithmetic, locate, passed
 from dryfit.sizes import Place
 from dryfit.values import (
     Bound,
@@ -34,6 +34,9 @@ def evaluate_call(cx: Machine, node: ast.Call) -> Value:
     args = _positional(cx, node.args)
     kwargs = _keywords(cx, node.keywords) if node.keywords else {}
     place = locate(cx, node)
+    if place is not None and _is_users(callee):
+        args = [passed(place, arg) for arg in args]
+        kwargs = {name: passed(place, arg) for name, arg in kwargs.items()}
     result = cx.call(callee, args, kwargs)
     if place is None:
         return result
@@ -48,6 +51,11 @@ def evaluate_call(cx: Machine, node: ast.Call) -> Value:
         if isinstance(callee, Native) and is_size(result)
         else result
     )
+
+
+def _is_users(callee: Value) -> bool:
+    callee = callee.function if isinstance(callee, Bound) else callee
+    return isinstance(callee, Function | Class) and not callee.module.library
 
 
 def _positional(cx: Machine, nodes: Sequence[ast.expr]) -> list[Value]:

@@ -6,11 +6,11 @@ import builtins
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from dryfit.findings.faults import MUTED, POSSIBLE, Fault
+from dryfit.findings.faults import MUTED, Fault
 from dryfit.interpreter.signals import Abandon, Frame, Thrown
 from dryfit.shapes.checks import Mismatch, show
 from dryfit.sizes import origins_of
-from dryfit.values import Class, Instance, Tensor, Unknown, Value
+from dryfit.values import MISSING, Class, Instance, Tensor, Unknown, Value
 
 if TYPE_CHECKING:
     from dryfit.interpreter.machine import Machine
@@ -62,7 +62,10 @@ def _fault(cx: Machine, mismatch: Mismatch, operands: Sequence[Tensor]) -> Fault
     fault.worked_before = cx.tally.worked(cx.here)
     frame: Frame | None = cx.frame
     while frame is not None and frame.library:
+        # A container, such as a model, says little about which of its parts is wrong.
         receiver = frame.receiver
+        if isinstance(receiver, Instance) and receiver.cls.lookup("layers") is not MISSING:
+            receiver = None
         if (
             isinstance(receiver, Instance)
             and receiver.origin
@@ -70,9 +73,7 @@ def _fault(cx: Machine, mismatch: Mismatch, operands: Sequence[Tensor]) -> Fault
         ):
             fault.objects.append(receiver.origin)
         frame = frame.parent
-    if cx.doubt() == POSSIBLE:
-        fault.warning = True
-        fault.assumptions.append("a condition that dryfit could not decide leads here")
+    fault.doubts = cx.doubts()
     return fault
 
 

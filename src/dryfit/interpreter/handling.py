@@ -13,6 +13,7 @@ from dryfit.interpreter.places import locate
 from dryfit.interpreter.signals import Endless, Exit, Signal, Thrown
 from dryfit.interpreter.targets import assign
 from dryfit.shapes.checks import Mismatch, show
+from dryfit.sizes.facts import FACTS
 from dryfit.values import MISSING, Instance, Tensor, Unknown, Value
 from dryfit.values.conditions import Test
 
@@ -58,10 +59,13 @@ def _try_except(cx: Machine, node: ast.Try | ast.TryStar) -> None:
     catches = [_catches(cx, handler) for handler in node.handlers]
     frame = cx.frame
     cx.handlers.append(frozenset().union(*catches))
+    # What the program is ready to see fail says nothing about the sizes afterwards.
+    learning, FACTS.learning = FACTS.learning, FACTS.learning and not node.handlers
     try:
         try:
             cx.run(node.body)
         finally:
+            FACTS.learning = learning
             cx.handlers.pop()
             cx.frame = frame
     except Thrown as thrown:

@@ -28,10 +28,12 @@ from dryfit.values import (
 )
 from dryfit.values.containers import expand, is_known_key, mark_open, read, runs_of, total_length
 from dryfit.values.joins import join, join_all
-from dryfit.values.tensors import MOST_VALUES, shape_tuple
+from dryfit.values.tensors import MOST_VALUES, OpenAxes, shape_tuple
 
 if TYPE_CHECKING:
     from dryfit.interpreter.machine import Machine
+
+_USUAL_RANK = 5
 
 
 def as_index(value: Value) -> Size:
@@ -231,9 +233,20 @@ def set_item(cx: Machine, target: Value, key: Value, value: Value) -> None:
     elif isinstance(target, Tensor) and value is not MISSING:
         cx.call(cx.world.member(target.kind, "__setitem__"), (target, key, value))
     elif isinstance(target, OpenShape):
-        target.axes = type(target.axes)({k: s for k, s in target.axes.sizes.items() if k != key})
+        _set_axis(target, key, value)
     elif isinstance(target, Unknown) and isinstance(key, int | str):
         target.cells.put(("item", key), value)
+
+
+def _set_axis(shape: OpenShape, key: Value, value: Value) -> None:
+    """Change a copy of an open shape. Axes that count from the other end may be the same one."""
+    sizes: dict[int, Size] = {}
+    if isinstance(key, int) and value is not MISSING:
+        others = range(_USUAL_RANK) if key >= 0 else range(-_USUAL_RANK, 0)
+        sizes = {axis: shape.axes.axis(axis) for axis in others if axis != key}
+        if isinstance(value, int | Sym):
+            sizes[key] = value
+    shape.axes = OpenAxes(sizes)
 
 
 def _set_element(cx: Machine, target: ListValue, key: Value, value: Value) -> None:

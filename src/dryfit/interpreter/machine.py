@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-from dryfit.findings.faults import Fault
+from dryfit.findings.faults import POSSIBLE, Fault
 from dryfit.interpreter import (
     attributes,
     branches,
@@ -94,6 +94,7 @@ class Machine:
         self.handlers: list[frozenset[str]] = []
         self.active: list[tuple[ast.AST, int]] = []
         self.open_branches = 0
+        self.has_alternatives = False
         self.steps = 0
         self.step_budget = STEP_BUDGET
         # Layers and variables made so far. A loop that makes them is unrolled further.
@@ -123,6 +124,10 @@ class Machine:
     def doubt(self) -> int:
         """How far the current path depends on undecided tests."""
         return max([guard.doubt for guard in self.guards], default=0)
+
+    def doubts(self) -> int:
+        """On how many undecided tests of configuration the current path depends."""
+        return sum(guard.doubt == POSSIBLE for guard in self.guards)
 
     def note(self, text: str) -> None:
         """Tell the user why something could not be followed, such as a data file that is absent."""

@@ -156,7 +156,7 @@ def _sequences(cx: Machine, sign: str, left: Value, right: Value, in_place: bool
         return MISSING
     if sign == "+" and second is not None:
         contents = chain(first, second)
-    elif sign == "*" and isinstance(right, int | Sym | Unknown | Tensor):
+    elif sign == "*" and _may_be_count(right):
         contents = _repeated(first, as_size(right))
     else:
         return Unknown()
@@ -168,6 +168,12 @@ def _sequences(cx: Machine, sign: str, left: Value, right: Value, in_place: bool
             contents, "list" if isinstance(left, ListValue) and left.kind != "tuple" else "tuple"
         )
     return shape_tuple(contents, None, left.kind) if isinstance(left, ShapeTuple) else contents
+
+
+def _may_be_count(value: Value) -> bool:
+    if isinstance(value, Tensor):
+        return value.shape == ()
+    return isinstance(value, int | Sym) or (type(value) is Unknown and not value.kind)
 
 
 def _repeated(contents: tuple[Value, ...], times: Size) -> tuple[Value, ...]:

@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from dryfit.sizes import Origin, Place, origin_of, traced
-from dryfit.sizes.origins import ARITHMETIC, DERIVED
+from dryfit.sizes.origins import ARITHMETIC, DEFAULT, DERIVED, LITERAL, NOTE, PASSED
 from dryfit.values import Tensor, Value
 from dryfit.values.joins import is_size
 
 if TYPE_CHECKING:
     from dryfit.interpreter.machine import Machine
+
+_WRITTEN = (LITERAL, DEFAULT, ARITHMETIC, NOTE, PASSED)
 
 
 def locate(cx: Machine, node: ast.expr | ast.stmt) -> Place | None:
@@ -29,6 +31,15 @@ def observed(cx: Machine, place: Place | None, operands: Sequence[Value], result
     if place is not None:
         cx.tally.observe(place, operands, result, True)
     return result
+
+
+def passed(place: Place, value: Value) -> Value:
+    """A size that the user wrote remembers being handed on here, where another could be put instead."""
+    origin = origin_of(value)
+    if isinstance(value, int) and origin is not None and origin.kind in _WRITTEN:
+        if origin.place is not None and origin.place.node.lineno != place.node.lineno:
+            return traced(value, Origin(PASSED, place, (origin,), "", value))
+    return value
 
 
 def arithmetic(cx: Machine, place: Place | None, operands: Sequence[Value], result: Value) -> Value:

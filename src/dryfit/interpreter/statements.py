@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from dryfit.findings.faults import CERTAIN
 from dryfit.interpreter import handling, imports
+from dryfit.interpreter.alternatives import run_alternatives
 from dryfit.interpreter.branches import within
 from dryfit.interpreter.carried import run_trip
 from dryfit.interpreter.definitions import define_class, define_function
@@ -15,7 +17,7 @@ from dryfit.interpreter.expressions import SIGNS
 from dryfit.interpreter.loops import Loop, repeat
 from dryfit.interpreter.names import declare
 from dryfit.interpreter.patterns import run_match
-from dryfit.interpreter.places import arithmetic, locate
+from dryfit.interpreter.places import arithmetic, locate, passed
 from dryfit.interpreter.signals import Exit, Frame, Guard, OutOfSteps
 from dryfit.interpreter.targets import assign
 from dryfit.sizes import Size
@@ -30,7 +32,11 @@ def run(cx: Machine, body: Sequence[ast.stmt]) -> None:
     if cx.steps > cx.step_budget:
         raise OutOfSteps
     for statement in body:
-        _HANDLERS.get(type(statement), _nothing)(cx, statement)
+        handler = _HANDLERS.get(type(statement), _nothing)
+        if cx.has_alternatives and not cx.frame.library:
+            run_alternatives(cx, statement, partial(handler, cx, statement))
+        else:
+            handler(cx, statement)
 
 
 def _nothing(cx: Machine, node: ast.stmt) -> None:
@@ -41,8 +47,16 @@ def _expression(cx: Machine, node: ast.Expr) -> None:
     cx.evaluate(node.value)
 
 
-def _assign(cx: Machine, node: ast.Assign) -> None:
-    value = cx.evaluate(node.value)
+def _assign(cx: Machine, node: ast.Assign, source: ast.expr | None = None) -> None:
+    source = source or node.value
+    if isinstance(source, ast.IfExp):
+        # As two assignments, the variable stays keyed by the test.
+        yes, no = (partial(_assign, cx, node, arm) for arm in (source.body, source.orelse))
+        cx.branch(cx.evaluate_test(source.test), yes, no)
+        return
+    value = cx.evaluate(source)
+    if isinstance(value, int) and (place := locate(cx, node)) is not None:
+        value = passed(place, value)
     for target in node.targets:
         assign(cx, target, value)
 

@@ -44,6 +44,8 @@ def _unpacked(cx: Machine, target: ast.Tuple | ast.List, value: Value) -> Sequen
     if star is None and type(value) is tuple and len(value) == count:
         return value
     positions = [i if star is None or i < star else i - count for i in range(count)]
+    if isinstance(value, Tensor) and isinstance((value.extras or {}).get("axes"), OpenShape):
+        value = (value.extras or {})["axes"] if value.node is None else value
     if isinstance(value, OpenShape) and star is None:
         return value.axes.with_rank(count)
     if isinstance(value, Unknown):

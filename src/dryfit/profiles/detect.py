@@ -57,6 +57,9 @@ def plausible_profiles(path: str, tree: ast.Module, targets: Sequence[str]) -> l
     on_theano = any("theano" in names for names in (found, pins, project))
     stacks = [stack for stack in _STACKS if on_theano or stack.keras != "keras1-theano"]
     stacks = _narrowed(stacks, [_by_import(found), *_by_versions(pins, found)])
+    if "tensorflow-1" in found and "compat-1" not in found:
+        # A script left over from version 1 cannot run on what its project has pinned since.
+        stacks = _narrowed(stacks, _by_names({"tensorflow-1"}))
     stacks = _narrowed(stacks, _by_versions(project, found))
     by_code = _narrowed(stacks, _by_names(found))
     installed = installed_versions(path) if len(by_code) > 1 else {}

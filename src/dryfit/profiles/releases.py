@@ -21,7 +21,7 @@ TITLES = {
     "keras2.3": "Keras 2.3",
     "tfkeras1.15": "tf.keras 1.15",
     "tfkeras2.3": "tf.keras 2.3",
-    "tfkeras2.21": "tf.keras 2.15",
+    "tfkeras2.21": "tf_keras 2.21",
     "keras3": "Keras 3",
     "numpy1": "NumPy 1",
     "numpy2": "NumPy 2",

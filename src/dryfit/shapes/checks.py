@@ -94,7 +94,8 @@ def better_known(left: Size, right: Size) -> Size:
         return left
     if isinstance(right, int):
         return right
-    return right if kinds(right) <= {DYNAMIC} and not kinds(left) <= {DYNAMIC} else left
+    # What dryfit does not know, the framework may; a size that only a run decides says least.
+    return right if DYNAMIC in kinds(left) and DYNAMIC not in kinds(right) else left
 
 
 def require_equal(left: Size, right: Size, fault: Callable[[Size, Size], Mismatch]) -> Size:
@@ -109,7 +110,7 @@ def require_equal(left: Size, right: Size, fault: Callable[[Size, Size], Mismatc
     if answer is None and not warn_if_short(left, right, fault, lambda a, b: a != b):
         gap = simplify(left - right)
         solved = solve(gap) if isinstance(gap, Sym) and kinds(gap) == {OPAQUE} else None
-        if solved is not None:
+        if solved is not None and FACTS.learning:
             found, value = solved
             text = f"an earlier operation needs this size to be {value}"
             FACTS.put(

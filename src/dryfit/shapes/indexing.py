@@ -25,6 +25,7 @@ from dryfit.sizes import (
     symbol,
 )
 from dryfit.sizes.facts import FACTS
+from dryfit.sizes.origins import CLIPPED, origin_of
 from dryfit.sizes.polynomial import symbols
 
 
@@ -83,7 +84,16 @@ def slice_length(length: Size, span: Span) -> Size:
     taken = settled(ceil_divide(maximum(last - first, 0), step))
     if start is None or stop is None or step != 1:
         return taken
-    return _as_batch(length, start, settled(stop - start), taken)
+    return _as_batch(length, start, settled(stop - start) + _clipped_by(stop, length), taken)
+
+
+def _clipped_by(stop: Size, length: Size) -> int:
+    """How much further a slice would have gone, had the code not taken `min` with the length."""
+    origin = origin_of(stop)
+    for step in origin.ancestry(8) if origin is not None and stop == length else ():
+        if step.kind == CLIPPED and isinstance(step.value, int):
+            return step.value
+    return 0
 
 
 def _as_batch(length: Size, start: Size, width: Size, taken: Size) -> Size:

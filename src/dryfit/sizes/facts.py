@@ -18,6 +18,8 @@ class Facts:
     def __init__(self) -> None:
         self.table: dict[Any, Any] = {}
         self._put: Callable[[Any, Any], None] = self.table.__setitem__
+        # Whether a requirement that is undecided may be taken as met from then on.
+        self.learning = True
         # Bounds that were worked out from the table. Whoever changes it must clear this.
         self.derived: dict[Any, Any] = {}
 
@@ -26,7 +28,7 @@ class Facts:
         self.derived.clear()
 
     def attach(self, table: dict[Any, Any], put: Callable[[Any, Any], None]) -> None:
-        self.table, self._put = table, put
+        self.table, self._put, self.learning = table, put, True
         self.derived.clear()
 
     def clear(self) -> None:

@@ -30,12 +30,14 @@ LITERAL = "literal"
 DEFAULT = "default"
 GUESSED = "guessed"  # nothing says what it is, so a fault that depends on it is only a warning
 ARITHMETIC = "arithmetic"
+PASSED = "passed"  # copied to another name, or given as an argument
 OPERATION = "operation"
 NOTE = "note"  # `text` is a whole sentence, such as what a file's header holds
 DERIVED = "derived"  # arithmetic inside a library model: it has no place of its own
 # The second group marks sizes that explain a whole kind of fault.
 LAST_BATCH = "last-batch"
 UNEVEN_SHARE = "uneven-share"  # a replica's rows, where other replicas get another number
+CLIPPED = "clipped"  # the lesser of two numbers; `value` is by how much it is less
 ROUNDED = "rounded"  # a stride that did not divide its input
 INSERTED = "inserted"  # an axis of length 1 that the code asked for
 
@@ -96,4 +98,6 @@ def origins_of(values: Iterable[object]) -> tuple[Origin, ...]:
 def derived(left: object, right: object) -> Origin | None:
     """The origin of a value computed from two others."""
     parents = origins_of((left, right))
+    if len(parents) == 2 and parents[0].kind == LITERAL and parents[1].kind != LITERAL:
+        parents = parents[::-1]  # in `2 * rows`, the main line is that of the rows
     return Origin(DERIVED, None, parents) if parents else None

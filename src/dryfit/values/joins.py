@@ -33,7 +33,7 @@ from dryfit.values.containers import (
     total_length,
 )
 from dryfit.values.heap import CONTENTS, ENTRIES, MISSING, Cells
-from dryfit.values.objects import Bound, Record, record
+from dryfit.values.objects import Bound, Class, Function, Instance, Native, Record, record
 from dryfit.values.scalars import Unknown, Value, unknown_number
 from dryfit.values.tensors import EITHER, Node, ShapeTuple, Tensor, shape_tuple
 
@@ -49,10 +49,28 @@ class Choice(Deferred):
         self.test, self.yes, self.no = test, yes, no
         self.joined = join(read(yes), read(no))
 
+    @property
+    def is_lossy(self) -> bool:
+        """Whether the join has lost an object or a tensor's rank that an alternative has."""
+        if _is_informative(self.joined):
+            return False
+        return any(
+            side.is_lossy
+            if isinstance(side, Choice) and not _is_informative(side.joined)
+            else _is_informative(read(side))
+            for side in (self.yes, self.no)
+        ) and not any(side is None for side in (self.yes, self.no))
+
     def resolve(self) -> Value:
         answer = self.test.decide()
         chosen = MISSING if answer is None else read(self.yes if answer else self.no)
         return self.joined if chosen is MISSING else chosen
+
+
+def _is_informative(value: Value) -> bool:
+    if isinstance(value, Tensor):
+        return bool(value.shape)
+    return isinstance(value, Instance | Function | Class | Native)
 
 
 def is_size(value: Value) -> TypeGuard[Size]:

@@ -13,6 +13,7 @@ from dryfit.libraries.registry import function
 from dryfit.shapes import checks
 from dryfit.shapes.checks import Mismatch
 from dryfit.sizes import Origin, Size, Sym, origin_of, origins_of, traced
+from dryfit.sizes.facts import FACTS
 from dryfit.sizes.origins import NOTE
 from dryfit.values import Native, Tensor, Unknown, Value
 from dryfit.values.conversions import as_items
@@ -117,10 +118,11 @@ def attempt(cx: Machine, action: Value, *args: Value, **kwargs: Value) -> Value:
 def quietly(cx: Machine, action: Value, *args: Value, **kwargs: Value) -> Value:
     """Call, reporting nothing. The value is unknown if that meets a fault."""
     handlers, cx.handlers = cx.handlers, []
+    learning, FACTS.learning = FACTS.learning, False
     try:
         return doubting(cx, MUTED, lambda: attempt(cx, action, *args, **kwargs))
     finally:
-        cx.handlers = handlers
+        cx.handlers, FACTS.learning = handlers, learning
 
 
 @function("dryfit.intrinsics.assuming")

@@ -9,7 +9,20 @@ from functools import reduce
 from dryfit.interpreter import Machine
 from dryfit.libraries.registry import attribute, function
 from dryfit.shapes.checks import Undecided
-from dryfit.sizes import DATA, Size, Sym, lower, maximum, minimum, origin_of, symbol, traced
+from dryfit.sizes import (
+    DATA,
+    Origin,
+    Size,
+    Sym,
+    lower,
+    maximum,
+    minimum,
+    origin_of,
+    origins_of,
+    symbol,
+    traced,
+)
+from dryfit.sizes.origins import CLIPPED
 from dryfit.values import MISSING, Instance, Tensor, Unknown, Value, unknown_number
 from dryfit.values.conversions import as_size
 from dryfit.values.host import to_host
@@ -117,7 +130,11 @@ def _extreme(
     keys = items if key is None else [cx.call(key, (item,)) for item in items]
     sizes: list[Size] = [item for item in items if is_size(item)]
     if key is None and len(sizes) == len(items):
-        return reduce(maximum if largest else minimum, sizes)
+        result = reduce(maximum if largest else minimum, sizes)
+        if not largest and len(sizes) == 2 and isinstance(result, int):
+            excess = sizes[0] + sizes[1] - 2 * result
+            return traced(result, Origin(CLIPPED, None, origins_of([result]), "", excess))
+        return result
     try:
         ranks = [to_host(rank) for rank in keys]
         return items[ranks.index((max if largest else min)(ranks))]
