@@ -33,7 +33,7 @@ def as_arrays(cx: Machine, data: Value) -> Value:
     if not isinstance(data, tuple | ListValue):
         data = converted(data, False)
         return data if data is None or isinstance(data, Tensor | Unknown) else Unknown()
-    if all(isinstance(leaf, int | float | Sym) for leaf in leaves(data)):
+    if all(isinstance(leaf, int | float | str | Sym) for leaf in leaves(data)):
         try:
             tensor = as_tensor(data)
         except Undecided:

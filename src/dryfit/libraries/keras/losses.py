@@ -224,10 +224,16 @@ def _register(name: str, spaces: str) -> None:
         values = _values(cx, case, (y_true.dims, y_pred.dims), {"from_logits": first, **options})
         if name == "binary_accuracy" and cx.profile.has("keras-loss-widens-vectors"):
             raise Undecided  # releases of Keras 3 differ in whether they average
+        if spaces == "metrics" and cx.profile.has("keras-metrics-are-scalars"):
+            return Tensor((), values.dtype)
         return values
 
 
-for _table, _spaces in ((_LOSSES, "{losses,metrics,objectives}"), (_METRICS, "metrics")):
+for _table, _spaces in (
+    (_LOSSES, "{losses,objectives}"),
+    (_LOSSES, "metrics"),
+    (_METRICS, "metrics"),
+):
     for _name in " ".join(_table.values()).split():
         _register(_name, _spaces)
 

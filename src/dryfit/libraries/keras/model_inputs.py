@@ -10,7 +10,7 @@ from dryfit.libraries.keras.layer_calls import sees_sizes
 from dryfit.libraries.keras.pinned_sizes import differs_in_image_size, explain_pinned
 from dryfit.libraries.registry import function
 from dryfit.shapes.checks import Mismatch, Pattern, Undecided, counted, require_equal, show
-from dryfit.sizes import LENGTH, Origin, Size, differ, same, symbol
+from dryfit.sizes import LENGTH, Origin, Size, differ, origin_of, same, symbol
 from dryfit.sizes.origins import NOTE
 from dryfit.values import DictValue, Instance, ListValue, Runs, Tensor, Unknown, Value
 from dryfit.values.conversions import as_items, as_tensor, static_size
@@ -224,3 +224,30 @@ def has_open_sizes(nest: Value) -> bool:
         or any(static_size(size) is None for size in leaf.shape[1:])
         for leaf in leaves(nest)
     )
+
+
+@function("keras._engine.on_element")
+def on_element(cx: Machine, declared: Value, data: Value, earlier: Value, step: Value) -> Value:
+    """Take a step on a dataset's element. If that fails on single examples, say so.
+
+    `earlier` is the number of rows in a batch that the model has taken, or `None`.
+    """
+    x, y = as_items(data)
+    pairs = zip(_ordered(declared), _ordered(x), strict=False)
+    ranks = [
+        (len(key.shape), len(given.shape))
+        for key, given in pairs
+        if isinstance(key, Tensor) and isinstance(given, Tensor)
+        if key.shape is not None and given.shape is not None
+    ]
+    single = any(given == wanted - 1 for wanted, given in ranks)
+    single = single or (isinstance(y, Tensor) and y.shape == ())
+    known = len(cx.faults)
+    try:
+        return cx.call(step)
+    finally:
+        for fault in cx.faults[known:] if single else ():
+            fault.mismatch.advice = "the dataset gives single examples: add .batch(n) to it"
+            if (origin := origin_of(earlier)) is not None and origin.place is not None:
+                text = "an earlier dataset was batched here"
+                fault.objects.insert(0, Origin(NOTE, origin.place, (), text))

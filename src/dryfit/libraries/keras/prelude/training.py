@@ -25,6 +25,7 @@ from keras._engine import (
     has_open_sizes,
     in_mode,
     is_library_only,
+    on_element,
     overrides,
     require_same_rows,
     rows_in,
@@ -88,6 +89,7 @@ def is_traced_vaguely(source):
 class Training:
     _compiled = None
     _made_under = None
+    _earlier_rows = None
     stop_training = False
 
     def compile(self, optimizer=None, loss=None, *args, **kwargs):
@@ -206,10 +208,21 @@ class Training:
             x, y, weights = [as_arrays(part) for part in unpacked(batch)]
             if step == PREDICT:
                 y = weights = None
-            elif not overrides(self, step):
-                require_same_rows(x, y, weights, True)
-            results.append((self._take_step(step, x, y, weights, vague), rows_in(x), count))
+            result = self._run_batch(step, (x, y, weights), vague, hasattr(source, "_static"))
+            results.append((result, rows_in(x), count))
+        if results:
+            self._earlier_rows = results[0][1]
         return results
+
+    def _run_batch(self, step, data, vague, from_dataset):
+        def run():
+            if step != PREDICT and not overrides(self, step):
+                require_same_rows(*data, True)
+            return self._take_step(step, *data, vague)
+
+        if from_dataset:
+            return on_element(self._input_nest, data[:2], self._earlier_rows, run)
+        return run()
 
     def _run_data(self, step, x, y, weights, batch_size, steps):
         """A list of (result, rows, how many batches like it)."""
