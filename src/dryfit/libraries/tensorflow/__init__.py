@@ -15,6 +15,9 @@ INERT = (
     "tf.summary", "tf.logging", "tf.get_logger", "tf.config", "tf.io.gfile", "tf.gfile", "tf.app",
     "tf.flags", "tf.test", "tf.device", "tf.name_scope", "tf.ConfigProto", "tf.GPUOptions",
     "tf.random.set_seed", "tf.set_random_seed", "tf.profiler", "tf.autograph", "tf.data.Options",
+    "tf.scalar_summary", "tf.histogram_summary", "tf.image_summary", "tf.merge_summary",
+    "tf.merge_all_summaries", "tf.train.SummaryWriter", "tf.contrib.slim.model_analyzer",
+    "tf.print",
 )  # fmt: skip
 
 _KERAS_HOMES = (

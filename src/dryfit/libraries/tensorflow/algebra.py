@@ -63,6 +63,7 @@ def matmul(
 
 @op("tf.linalg.matvec")
 def matvec(a: Tensor, b: Tensor, transpose_a: bool = False, adjoint_a: bool = False) -> Tensor:
+    require_rank(b.dims, 1, None, "the vector of this product")
     matrix = _flipped(a.dims, transpose_a or adjoint_a)
     return Tensor(products.matmul(matrix, (*b.dims, 1), vectors=False)[:-1], own_dtype(a))
 

@@ -13,10 +13,11 @@ from dryfit.libraries.tensorflow.arguments import own_dtype, retyped, run_time_s
 from dryfit.shapes import broadcasting, reshaping
 from dryfit.shapes.checks import Undecided, normal_axis, require_same_shape
 from dryfit.sizes import Size, maximum, minimum
-from dryfit.values import Tensor, Value
+from dryfit.values import ListValue, Tensor, Value
 from dryfit.values.conditions import Test, all_of, any_of
 from dryfit.values.conversions import as_axes, as_runs, as_tensor
 from dryfit.values.dtypes import is_integer
+from dryfit.values.structures import map_tensors
 
 OLD_KEYWORDS = {"reduction_indices": "axis", "keep_dims": "keepdims", "dim": "axis"}
 
@@ -113,6 +114,12 @@ def clip_by_value(
         if t.shape is not None and limit.shape is not None:
             broadcasting.broadcast(t.shape, limit.shape)
     return t.like(own_dtype(t))
+
+
+@op("tf.clip_by_global_norm")
+def clip_by_global_norm(t_list: Value, clip_norm: Value, use_norm: Value = None) -> Value:
+    clipped = map_tensors(lambda tensor: tensor.like(), t_list)
+    return ListValue(clipped) if isinstance(clipped, tuple) else clipped, Tensor((), "float32")
 
 
 @op("tf.{add_n,accumulate_n}")
