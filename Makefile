@@ -8,7 +8,12 @@ demo: .venv-demo/installed
 	.venv-demo/bin/dryfit check --exit-zero examples/faults
 
 test: lint
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --ignore tests/kit
+	$(MAKE) -j2 --output-sync kit-tensorflow kit-jax kit-torch
+
+# Keras chooses its backend once for each process.
+kit-%: .venv/installed
+	KERAS_BACKEND=$* $(BIN)/pytest -q tests/kit
 
 lint: .venv/installed
 	$(BIN)/ruff check .

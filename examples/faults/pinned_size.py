@@ -2,7 +2,7 @@
 
 import keras
 import numpy as np
-from keras import layers
+from keras import layers, ops
 
 CONTENT_SIZE = (64, 96)
 STYLE_SIZE = (80, 80)
@@ -19,14 +19,14 @@ def feature_extractor(height, width):
 
 
 def gram_matrix(features):
-    flat = features.reshape(-1, features.shape[-1])
-    return flat.T @ flat / len(flat)
+    flat = ops.reshape(features, (-1, features.shape[-1]))
+    return ops.matmul(ops.transpose(flat), flat) / flat.shape[0]
 
 
 extractor = feature_extractor(*CONTENT_SIZE)
 content = np.random.rand(1, *CONTENT_SIZE, 3)
 style = np.random.rand(1, *STYLE_SIZE, 3)
 
-have = [gram_matrix(features) for features in extractor.predict(content)]
-want = [gram_matrix(features) for features in extractor.predict(style)]
-print([np.mean((a - b) ** 2) for a, b in zip(have, want, strict=True)])
+have = [gram_matrix(features) for features in extractor(content)]
+want = [gram_matrix(features) for features in extractor(style)]
+print([float(ops.mean((a - b) ** 2)) for a, b in zip(have, want, strict=True)])

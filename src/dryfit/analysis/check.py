@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -60,6 +62,8 @@ def _frameworks(cx: Machine) -> tuple[str, ...]:
 
 
 def check_source(source: Source, settings: Settings) -> tuple[list[Finding], FileReport]:
+    if not settings.no_data:
+        _read_ahead(source)
     likeliest, *others = plausible_profiles(source.path, source.tree, settings.targets)
     outcome = follow(source, likeliest, settings)
     report = _file_report(source, outcome)
@@ -72,6 +76,17 @@ def check_source(source: Source, settings: Settings) -> tuple[list[Finding], Fil
             followed.append((profile, alike))
         verdicts.append((profile, alike))
     return _agreed(verdicts), report
+
+
+def _read_ahead(source: Source) -> None:
+    text = "\n".join(source.lines)
+    if "load_weights" in text or "load_model" in text:
+        names = re.findall(r"""["']([^"'\n]{1,200}\.(?:h5|hdf5|keras))["']""", text)
+        paths = (os.path.join(os.path.dirname(source.path), name) for name in names)
+        if path := next(filter(os.path.isfile, paths), None):
+            from dryfit.datafiles.keras_files import read_ahead
+
+            read_ahead(path)
 
 
 def _agreed(verdicts: Sequence[tuple[Profile, list[Finding]]]) -> list[Finding]:

@@ -6,13 +6,16 @@ import json
 import os
 import subprocess
 import sys
+import threading
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from dryfit.datafiles.reading import Malformed, opened
+from dryfit.datafiles.reading import Malformed, UnreadableFile, opened
 
 # Reading the headers of a sound file takes a fraction of a second.
 _MOST_SECONDS = 60
+_READING = threading.Lock()
 
 
 class Weight(NamedTuple):
@@ -46,7 +49,8 @@ def read_keras_file(path: str) -> KerasFile:
     """Raises `UnreadableFile` for a file that is absent, damaged or of another kind."""
     with opened(path) as file:
         status = os.fstat(file.fileno())
-        found = json.loads(_parsed(os.path.abspath(path), status.st_size, status.st_mtime_ns))
+        with _READING:
+            found = json.loads(_parsed(os.path.abspath(path), status.st_size, status.st_mtime_ns))
         if isinstance(found, str):
             raise Malformed(found)
     legacy, stored, config, version = found
@@ -57,6 +61,16 @@ def read_keras_file(path: str) -> KerasFile:
         for key, (name, weights) in stored.items()
     }
     return KerasFile(legacy, layers, config, version)
+
+
+def read_ahead(path: str) -> None:
+    """Begin to read a file that will probably be needed: starting HDF5 takes as long as a check."""
+
+    def read() -> None:
+        with suppress(UnreadableFile):
+            read_keras_file(path)
+
+    threading.Thread(target=read, daemon=True).start()
 
 
 @lru_cache(maxsize=16)

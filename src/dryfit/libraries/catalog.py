@@ -47,6 +47,7 @@ _CONVENTIONS = {
 _CONVENTIONAL_CLASSES = ("keras.layers", "keras.models")
 
 
+@cache
 def package_of(name: str) -> str:
     if name.startswith(preludes.PACKAGE):
         return name.split(".")[2]
@@ -97,9 +98,7 @@ class Catalog:
 
     def spellings(self, path: str) -> Sequence[str]:
         """The names under which an import path may be modelled, the most specific first."""
-        name = package_of(path)
-        package = import_module(preludes.PACKAGE + name) if _exists(name) else None
-        spell = getattr(package, "spellings", None)
+        spell = getattr(_description(path), "spellings", None)
         return [path] if spell is None else list(spell(self.cx, path))
 
     def model(self, name: str) -> Value:
@@ -155,12 +154,12 @@ class Catalog:
         if path.startswith(preludes.PACKAGE):
             return True
         for name in self.spellings(path):
-            if name.startswith(getattr(load_package(package_of(name)), "INERT", ())):
+            if name.startswith(getattr(_description(name), "INERT", ())):
                 return False
         return True
 
     def exceptions(self, kind: str) -> Sequence[str]:
-        return getattr(load_package(package_of(kind)), "EXCEPTIONS", ("ValueError",))
+        return getattr(_description(kind), "EXCEPTIONS", ("ValueError",))
 
     def builds_graph(self) -> bool:
         package = sys.modules.get(preludes.PACKAGE + "tensorflow")
@@ -168,5 +167,8 @@ class Catalog:
 
 
 @cache
-def _exists(package: str) -> bool:
-    return bool(package) and os.path.isdir(os.path.join(preludes.FOLDER, package))
+def _description(name: str) -> ModuleType | None:
+    """The `__init__` of the package that a name belongs to, without its models."""
+    package = package_of(name)
+    exists = package and os.path.isdir(os.path.join(preludes.FOLDER, package))
+    return import_module(preludes.PACKAGE + package) if exists else None

@@ -7,10 +7,10 @@ meant for that; else the names that the code uses.
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import NamedTuple
 
-from dryfit.profiles.evidence import clues
+from dryfit.profiles.evidence import Clues
 from dryfit.profiles.pins import NEWEST, Range, installed_versions, parse_target, project_pins
 from dryfit.profiles.profile import Profile
 from dryfit.profiles.releases import profile_of
@@ -51,20 +51,20 @@ Filter = Callable[[_Stack], bool]
 
 def plausible_profiles(path: str, tree: ast.Module, targets: Sequence[str]) -> list[Profile]:
     """The profiles to check against, the likeliest first."""
-    found = clues(tree)
+    found = Clues(tree)
     pins = dict(map(parse_target, targets))
     project = project_pins(path)
     on_theano = any("theano" in names for names in (found, pins, project))
     stacks = [stack for stack in _STACKS if on_theano or stack.keras != "keras1-theano"]
     stacks = _narrowed(stacks, [_by_import(found), *_by_versions(pins, found)])
-    if "tensorflow-1" in found and "compat-1" not in found:
+    if len(stacks) > 1 and "tensorflow-1" in found and "compat-1" not in found:
         # A script left over from version 1 cannot run on what its project has pinned since.
         stacks = _narrowed(stacks, _by_names({"tensorflow-1"}))
     stacks = _narrowed(stacks, _by_versions(project, found))
-    by_code = _narrowed(stacks, _by_names(found))
-    installed = installed_versions(path) if len(by_code) > 1 else {}
-    stacks = _narrowed(by_code, _by_versions(installed, found))
-    stacks = _narrowed(stacks, _by_likelihood(found))
+    if len(stacks) > 1:
+        stacks = _narrowed(stacks, _by_names(found))
+        stacks = _narrowed(stacks, _by_versions(installed_versions(path), found))
+        stacks = _narrowed(stacks, _by_likelihood(found))
     if "tf-keras" in found and stacks[0].keras == "keras3":
         stacks = [_LEGACY_KERAS]
     numpy = pins.get("numpy") or project.get("numpy") or Range()
@@ -83,7 +83,7 @@ def _numpy(stack: _Stack, versions: Range) -> str:
     return "numpy1" if old and not (new and stack.tensorflow == "tf2.21") else "numpy2"
 
 
-def _by_import(found: set[str]) -> Filter:
+def _by_import(found: Container[str]) -> Filter:
     if "standalone-keras" in found and "inner-keras" not in found:
         return lambda stack: stack.keras != "tfkeras1.15"
     return lambda stack: (
@@ -91,7 +91,7 @@ def _by_import(found: set[str]) -> Filter:
     )
 
 
-def _by_versions(pins: dict[str, Range], found: set[str]) -> list[Filter]:
+def _by_versions(pins: dict[str, Range], found: Container[str]) -> list[Filter]:
     filters: list[Filter] = []
     if "keras" in pins and ("standalone-keras" in found or "tensorflow" not in pins):
         filters.append(lambda stack: stack.keras_versions.meets(pins["keras"]))
@@ -103,7 +103,7 @@ def _by_versions(pins: dict[str, Range], found: set[str]) -> list[Filter]:
     return filters
 
 
-def _by_names(found: set[str]) -> list[Filter]:
+def _by_names(found: Container[str]) -> list[Filter]:
     """What rules a stack out, the strongest evidence first."""
     rules: dict[str, Filter] = {
         "keras-3": lambda stack: stack.keras == "keras3",
@@ -119,7 +119,7 @@ def _by_names(found: set[str]) -> list[Filter]:
     return [keep for clue, keep in rules.items() if clue in found]
 
 
-def _by_likelihood(found: set[str]) -> list[Filter]:
+def _by_likelihood(found: Container[str]) -> list[Filter]:
     """Old releases stay plausible only where something points to them."""
     filters: list[Filter] = [lambda stack: stack.keras != "keras1-theano"]
     if "keras-1" not in found:
@@ -129,6 +129,6 @@ def _by_likelihood(found: set[str]) -> list[Filter]:
     if "tensorflow" in found:
         filters.append(lambda stack: stack.tensorflow.startswith("tf2"))
     filters.append(lambda stack: stack.keras != "keras2.3" or stack.tensorflow == "tf1.15")
-    if not found & {"tensorflow", "standalone-keras"}:
+    if "tensorflow" not in found and "standalone-keras" not in found:
         filters.append(lambda stack: stack.keras == "keras3")
     return filters

@@ -40,13 +40,14 @@ _CLUES = {
 _CONVENTIONS = {"tf": "tensorflow", "K": "keras.backend", "slim": "tensorflow.contrib.slim"}
 
 
-def clues(tree: ast.Module) -> set[str]:
-    words = "\n".join(_words(tree))
-    return {
-        name
-        for name, pattern in _CLUES.items()
-        if re.search(f"^(?:{pattern})", words, re.MULTILINE)
-    }
+class Clues:
+    """The clues in a program. Each is looked for when it is asked about, as pins make most needless."""
+
+    def __init__(self, tree: ast.Module) -> None:
+        self.words = "\n".join(_words(tree))
+
+    def __contains__(self, name: object) -> bool:
+        return re.search(f"^(?:{_CLUES[str(name)]})", self.words, re.MULTILINE) is not None
 
 
 def _words(tree: ast.Module) -> set[str]:
