@@ -1,0 +1,13 @@
+"""SciPy: its functions on images, and those that keep a shape. Models are named "scipy.…"."""
+
+from __future__ import annotations
+
+from dryfit.interpreter import Machine
+
+_OLD_HOMES = tuple(f"scipy.ndimage.{name}." for name in ("filters", "interpolation", "morphology"))
+
+
+def spellings(cx: Machine, path: str) -> list[str]:
+    if path.startswith(_OLD_HOMES):
+        return ["scipy.ndimage." + path.rpartition(".")[2]]
+    return [path]
