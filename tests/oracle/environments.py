@@ -51,7 +51,7 @@ ENVIRONMENTS = {
 }
 
 
-def ask(name, jobs):
+def ask(name, jobs, preload=""):
     """The answers of a real framework to sample or program jobs (see worker.py)."""
     environment = ENVIRONMENTS[name]
     python = ROOT / ".frameworks" / environment.folder / "bin" / "python"
@@ -70,7 +70,7 @@ def ask(name, jobs):
         with tempfile.TemporaryDirectory() as scratch:
             request, output = Path(scratch, "jobs"), Path(scratch, "answers")
             request.write_text(
-                json.dumps({"preload": environment.imports, "jobs": jobs[len(answers) :]})
+                json.dumps({"preload": environment.imports + preload, "jobs": jobs[len(answers) :]})
             )
             command = [python if environment.folder else sys.executable, _WORKER, request, output]
             done = subprocess.run(

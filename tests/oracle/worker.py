@@ -106,7 +106,7 @@ def run_program(job):
     """A folder with a main.py, in a process of its own."""
     reader, writer = os.pipe()
     if os.fork() == 0:
-        signal.alarm(SECONDS)
+        signal.alarm(job.get("seconds", SECONDS))
         os.chdir(job["folder"])
         sys.argv, sys.path[0] = ["main.py"], job["folder"]
         answer = {"gives": None}

@@ -100,14 +100,24 @@ def _agreed(verdicts: Sequence[tuple[Profile, list[Finding]]]) -> list[Finding]:
     findings = []
     for finding, profiles in places.values():
         if len(profiles) < len(verdicts):
-            spared = {release for p, _ in verdicts if p not in profiles for release in p.releases}
-            titles = [r.title for p in profiles for r in p.releases if r not in spared]
-            note = (
-                f"only with {' or '.join(dict.fromkeys(titles))}; pin the version or pass --target"
-            )
+            spared = [profile for profile, _ in verdicts if profile not in profiles]
+            note = f"only with {_culprits(profiles, spared)}; pin the version or pass --target"
             finding = replace(finding, notes=(*finding.notes, note))
         findings.append(replace(finding, severity=WARNING))
     return findings
+
+
+def _culprits(failing: Sequence[Profile], spared: Sequence[Profile]) -> str:
+    """The releases that behave otherwise than the spared ones, in a way that the program met."""
+    asked = set().union(*[profile.asked for profile in (*failing, *spared)])
+    titles = []
+    for profile in failing:
+        for index, release in enumerate(profile.releases):
+            others = [other.releases[index].behaviours for other in spared]
+            if all((release.behaviours ^ behaviours) & asked for behaviours in others):
+                titles.append(release.title)
+    titles = titles or [profile.releases[1].title for profile in failing]
+    return " or ".join(dict.fromkeys(titles))
 
 
 def _file_report(source: Source, outcome: Outcome) -> FileReport:

@@ -74,9 +74,21 @@ def explain(fault: Fault, sources: Mapping[str, Source]) -> Finding:
             dict.fromkeys([*fault.assumptions, *doubted, *[origin.text for origin in assumed]])
         ),
         label=fault.label,
-        notes=tuple(mismatch.notes),
+        notes=(*mismatch.notes, *_notes_on_the_spot(fault)),
         advice=advice,
         source_line=source.line(at.cell, at.line),
+    )
+
+
+def _notes_on_the_spot(fault: Fault) -> Iterable[str]:
+    """What a model said about a size on the finding's own line, which no related place will show."""
+    here = (fault.place.path, fault.place.node.lineno)
+    return dict.fromkeys(
+        step.text
+        for origin in origins_of(fault.mismatch.culprits)
+        for step in origin.lineage()
+        if step.kind == NOTE and step.place and not isinstance(step.place.node, ast.List)
+        if (step.place.path, step.place.node.lineno) == here
     )
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from dryfit.interpreter.branches import within
+from dryfit.interpreter.escapes import escape, escape_callback
 from dryfit.interpreter.natives import call_native
 from dryfit.interpreter.parameters import bind, is_generator
 from dryfit.interpreter.signals import Abandon, Frame, Guard, OutOfSteps
@@ -17,17 +18,14 @@ from dryfit.values import (
     Bound,
     Class,
     Descriptor,
-    DictValue,
     External,
     Function,
     Generator,
     Instance,
-    ListValue,
     Native,
     Unknown,
     Value,
 )
-from dryfit.values.containers import mark_open, read
 from dryfit.values.objects import Scope
 
 if TYPE_CHECKING:
@@ -164,49 +162,11 @@ def new_instance(cx: Machine, cls: Class) -> Instance:
 
 def _call_unknown(cx: Machine, callee: Value, args: Sequence[Value]) -> Value:
     name = callee.name if isinstance(callee, Unknown) else ""
-    if not cx.world.is_library(name.partition(".")[0]):
-        for arg in args:
+    harmless = cx.world.is_library(name.partition(".")[0])
+    cx.unfollowed += 1
+    for arg in args:
+        escape_callback(arg)
+        if not harmless:
             escape(arg)
     data = isinstance(callee, Unknown) and callee.data
     return Unknown(name + "()" if isinstance(callee, External) or "." in name else "", data=data)
-
-
-def escape(value: Value, depth: int = 4) -> None:
-    """Code that was not followed had this value, so what is mutable in it is no longer known."""
-    if not depth:
-        return
-    if isinstance(value, ListValue) and value.kind == "list":
-        for run in value.runs:
-            escape(run.item, depth - 1)
-        value.forget()
-    elif isinstance(value, tuple):
-        for item in value:
-            escape(item, depth - 1)
-    elif isinstance(value, DictValue):
-        for key, item in value.entries():
-            escape(item, depth - 1)
-            value.cells.put(key, Unknown())
-        mark_open(value.cells)
-    elif isinstance(value, Instance) and value.cls.lookup("_escaped") is False:
-        value.cells.put("_escaped", True)  # a prelude's class that asks to be told
-    elif isinstance(value, Instance) and _is_configuration(value):
-        for name, content in list(value.cells.items()):
-            item = read(content)
-            escape(item, depth - 1)
-            if item is None or isinstance(item, int | float | str | tuple):
-                value.cells.put(name, Unknown(str(name)))
-        mark_open(value.cells)
-
-
-def _is_configuration(instance: Instance) -> bool:
-    """Whether an object only holds settings. A prelude's class says so with `_configuration`."""
-    cls = instance.cls
-    if cls.lookup("_configuration") is True:
-        return True
-    methods = [
-        name
-        for base in cls.mro
-        for name, member in base.cells.items()
-        if isinstance(member, Function) and not name.startswith("__")
-    ]
-    return cls.complete and not methods and cls.lookup("__call__") is MISSING

@@ -14,14 +14,19 @@ from dryfit.interpreter.signals import Endless, Exit, Signal, Thrown
 from dryfit.interpreter.targets import assign
 from dryfit.shapes.checks import Mismatch, show
 from dryfit.sizes.facts import FACTS
-from dryfit.values import MISSING, Instance, Tensor, Unknown, Value
+from dryfit.values import HEAP, MISSING, Instance, Tensor, Unknown, Value
 from dryfit.values.conditions import Test
+from dryfit.values.heap import Mark
+from dryfit.values.joins import join_cells
 
 if TYPE_CHECKING:
     from dryfit.interpreter.machine import Machine
 
 # While a handler runs, this variable holds what it caught, for a bare `raise`.
 _CAUGHT = "<caught>"
+_OUTSIDE_FAILURES = frozenset(
+    {"IOError", "OSError", "FileNotFoundError", "ImportError", "ModuleNotFoundError"}
+)
 _SHAPE_WORDS = ("shape", "get_shape", "ndim", "ndims")
 
 
@@ -57,7 +62,7 @@ def run_try(cx: Machine, node: ast.Try | ast.TryStar) -> None:
 
 def _try_except(cx: Machine, node: ast.Try | ast.TryStar) -> None:
     catches = [_catches(cx, handler) for handler in node.handlers]
-    frame = cx.frame
+    frame, mark, unfollowed = cx.frame, HEAP.mark(), cx.unfollowed
     cx.handlers.append(frozenset().union(*catches))
     # What the program is ready to see fail says nothing about the sizes afterwards.
     learning, FACTS.learning = FACTS.learning, FACTS.learning and not node.handlers
@@ -79,7 +84,35 @@ def _try_except(cx: Machine, node: ast.Try | ast.TryStar) -> None:
             raise
         _handle(cx, node.handlers[0], Thrown(catches[0], Unknown()))
     else:
+        for handler, names in zip(node.handlers, catches, strict=True) if not frame.library else ():
+            may_fail = cx.unfollowed > unfollowed or bool(names & _OUTSIDE_FAILURES)
+            if may_fail and _assigned(handler.body) & _assigned(node.body):
+                _with_fallback(cx, node, handler, mark, names)
+                return
         cx.run(node.orelse)
+
+
+def _assigned(body: Sequence[ast.stmt]) -> set[str]:
+    nodes = [node for statement in body for node in ast.walk(statement)]
+    return {ast.unparse(n) for n in nodes if isinstance(getattr(n, "ctx", None), ast.Store)}
+
+
+def _with_fallback(
+    cx: Machine,
+    node: ast.Try | ast.TryStar,
+    handler: ast.ExceptHandler,
+    mark: Mark,
+    names: frozenset[str],
+) -> None:
+    """The body has run, but may have failed unseen, and the handler supplies other values."""
+    succeeded = HEAP.snapshot(mark)
+    HEAP.undo(mark)
+
+    def success() -> None:
+        HEAP.merge(mark, [succeeded], join_cells)
+        cx.run(node.orelse)
+
+    cx.branch(Test(False), success, lambda: _handle(cx, handler, Thrown(names, Unknown())))
 
 
 def _handle(cx: Machine, handler: ast.ExceptHandler, thrown: Thrown) -> None:

@@ -16,9 +16,11 @@ from dryfit.sizes import (
     Size,
     Sym,
     assume_at_most,
+    assume_equal,
     at_most,
     kinds,
     settled,
+    simplify,
     symbol,
     upper,
 )
@@ -127,6 +129,7 @@ class _Summary:
             if cells.role != FACTS and key in cells and not is_open_mark(key)
         }
         self.unread: dict[Address, tuple[Cells, object, Value]] = {}
+        self.index_mattered = True
 
     def run(self) -> bool:
         """Finish the loop; or, if `patient`, decline where another real trip may give a better guess."""
@@ -154,6 +157,14 @@ class _Summary:
             raise Endless
         # After a `break` that depends on the trip, the last one may never come.
         finishes = loop.varies and parked == _parked(cx)
+        if finishes and not self.index_mattered and loop.length is not None:
+            # Nothing depended on which trip it was, so the middle stands for the last one too.
+            assume_equal(index, length - 1)
+            self.unread = {
+                address: (cells, key, simplify(value) if is_size(value) else value)
+                for address, (cells, key, value) in self.unread.items()
+            }
+            finishes = False
         self._enter(length - self.done - finishes)
         if finishes:
             loop.trip(length - 1)
@@ -196,6 +207,8 @@ class _Summary:
             cells.put(key, value)
         mark = HEAP.mark()
         self.loop.trip(index)
+        counter = lone_symbol(index)
+        self.index_mattered = counter is None or counter.consulted
         written = HEAP.before(mark)
         used = {address for address, watch in watched.items() if watch.used}
         wrong, self.unread = {}, {}

@@ -94,6 +94,8 @@ class Machine:
         self.handlers: list[frozenset[str]] = []
         self.active: list[tuple[ast.AST, int]] = []
         self.open_branches = 0
+        # Calls so far that were not followed.
+        self.unfollowed = 0
         self.has_alternatives = False
         self.steps = 0
         self.step_budget = STEP_BUDGET

@@ -36,7 +36,10 @@ def reshape(shape: Shape | None, target: Shape) -> Shape:
     if shape is None:
         return tuple([unknown_size() if size == -1 else size for size in target])
     have, want = product(shape), product(given)
-    culprits = (*[s for s in given if s not in shape], *[s for s in shape if s not in given])
+    culprits = [size for size in given if size not in shape]
+    culprits += [
+        size for axis, size in enumerate(shape) if size not in given[: None if axis else 1]
+    ]
 
     def fault(*_: Size) -> Mismatch:
         need = f"a multiple of {want}" if free else str(want)

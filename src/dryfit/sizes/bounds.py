@@ -92,6 +92,7 @@ def _atom_interval(atom: Atom) -> tuple[float, float]:
 def _defined_interval(atom: Atom) -> tuple[float, float]:
     low, high = -inf, inf
     if isinstance(atom, Symbol):
+        atom.consulted = True
         if atom.low is not None:
             low = _interval(simplify(atom.low))[0]
         if atom.high is not None:

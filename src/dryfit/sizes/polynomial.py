@@ -32,11 +32,14 @@ class Atom:
 
 
 class Symbol(Atom):
-    __slots__ = ("high", "kind", "low", "name")
+    """`consulted` says whether anything has been concluded from its bounds."""
+
+    __slots__ = ("consulted", "high", "kind", "low", "name")
 
     def __init__(self, name: str, kind: str, low: Size | None, high: Size | None) -> None:
         super().__init__()
         self.name, self.kind, self.low, self.high = name, kind, low, high
+        self.consulted = False
 
     def __str__(self) -> str:
         return self.name

@@ -58,7 +58,9 @@ def _stacked(value: tuple[Value, ...] | ListValue, depth: int) -> Tensor:
     if not rows:
         return Tensor((length,), "float64", kind=PLAIN)
     if not known:
-        return Tensor(None, axes=OpenAxes({0: length}), kind=PLAIN)
+        # Rows that stack are alike, so what is known of one row's axes holds for all.
+        axes = {i + 1 if i >= 0 else i: size for i, size in rows[0].axes.sizes.items()}
+        return Tensor(None, axes=OpenAxes(axes | {0: length}), kind=PLAIN)
     shape, dtype = known[0].dims, known[0].dtype
     for row in known[1:]:
         if row.shape != shape:

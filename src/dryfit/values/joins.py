@@ -38,28 +38,32 @@ from dryfit.values.scalars import Unknown, Value, unknown_number
 from dryfit.values.tensors import EITHER, Node, ShapeTuple, Tensor, shape_tuple
 
 _DEEPEST = 6
+# How many tests one variable stays keyed by.
+_MOST_TESTS = 4
 
 
 class Choice(Deferred):
-    """A variable whose value depends on a test. A later test of the same thing picks one again."""
+    """A variable whose value depends on a test. A later test of the same thing picks one again.
 
-    __slots__ = ("joined", "no", "test", "yes")
+    It `is_lossy` if the join has lost an object, or a tensor's rank, that an alternative has.
+    """
+
+    __slots__ = ("depth", "is_lossy", "joined", "no", "test", "yes")
 
     def __init__(self, test: Test, yes: Value, no: Value) -> None:
-        self.test, self.yes, self.no = test, yes, no
-        self.joined = join(read(yes), read(no))
-
-    @property
-    def is_lossy(self) -> bool:
-        """Whether the join has lost an object or a tensor's rank that an alternative has."""
-        if _is_informative(self.joined):
-            return False
-        return any(
-            side.is_lossy
-            if isinstance(side, Choice) and not _is_informative(side.joined)
-            else _is_informative(read(side))
-            for side in (self.yes, self.no)
-        ) and not any(side is None for side in (self.yes, self.no))
+        sides = [
+            s.joined if isinstance(s, Choice) and s.depth >= _MOST_TESTS else s for s in (yes, no)
+        ]
+        nested = [side for side in sides if isinstance(side, Choice)]
+        self.test = test
+        self.yes, self.no = sides
+        self.depth: int = 1 + max([side.depth for side in nested], default=0)
+        values = [read(yes), read(no)]
+        self.joined: Value = join(values[0], values[1])
+        has_more = any(map(_is_informative, values)) or any(side.is_lossy for side in nested)
+        # A joined list is a copy, through which the originals cannot be changed.
+        copied = isinstance(self.joined, ListValue | DictValue) and self.joined not in values
+        self.is_lossy: bool = copied or (has_more and not _is_informative(self.joined))
 
     def resolve(self) -> Value:
         answer = self.test.decide()

@@ -6,7 +6,8 @@ import builtins
 
 from dryfit.interpreter import Machine
 from dryfit.interpreter.attributes import is_complete
-from dryfit.interpreter.calls import escape, new_instance
+from dryfit.interpreter.calls import new_instance
+from dryfit.interpreter.escapes import escape
 from dryfit.interpreter.signals import Frame, Thrown
 from dryfit.libraries.registry import PARENT_KINDS, attribute, constant, function, lineage
 from dryfit.shapes.checks import Undecided

@@ -1,0 +1,111 @@
+"""What is no longer known of a value once code that was not followed has had it."""
+
+from __future__ import annotations
+
+import ast
+
+from dryfit.values import (
+    MISSING,
+    Bound,
+    Cells,
+    DictValue,
+    Function,
+    Instance,
+    ListValue,
+    Unknown,
+    Value,
+)
+from dryfit.values.containers import mark_open, read
+
+_MUTATORS = frozenset(
+    {"append", "extend", "insert", "pop", "remove", "clear", "update", "add", "setdefault"}
+)
+
+
+def escape(value: Value, depth: int = 4) -> None:
+    if not depth:
+        return
+    if isinstance(value, ListValue) and value.kind == "list":
+        for run in value.runs:
+            escape(run.item, depth - 1)
+        value.forget()
+    elif isinstance(value, tuple):
+        for item in value:
+            escape(item, depth - 1)
+    elif isinstance(value, DictValue):
+        for key, item in value.entries():
+            escape(item, depth - 1)
+            value.cells.put(key, Unknown())
+        mark_open(value.cells)
+    elif isinstance(value, Instance):
+        _escape_object(value, depth)
+
+
+def _escape_object(instance: Instance, depth: int) -> None:
+    """Settings may all be changed. Of an object with behaviour, only what looks open to filling in."""
+    cls = instance.cls
+    if cls.lookup("_escaped") is False:
+        instance.cells.put("_escaped", True)  # a prelude's class that asks to be told
+    methods = [
+        name
+        for base in cls.mro
+        for name, member in base.cells.items()
+        if isinstance(member, Function)
+    ]
+    settings = cls.lookup("_configuration") is True or (
+        cls.complete and all(name.startswith("__") and name != "__call__" for name in methods)
+    )
+    if settings or cls.complete:
+        for name, content in list(instance.cells.items()):
+            item = read(content)
+            if (
+                settings
+                or (isinstance(item, ListValue) and item.length == 0)
+                or isinstance(item, DictValue)
+            ):
+                escape(item, depth - 1)
+            if item is None or (settings and isinstance(item, int | float | str | tuple)):
+                instance.cells.put(name, Unknown(str(name)))
+        mark_open(instance.cells)
+
+
+def escape_callback(callback: Value) -> None:
+    """A function of the user's may now be called at any time: forget what it writes outside itself."""
+    function = callback.function if isinstance(callback, Bound) else callback
+    if not isinstance(function, Function) or function.module.library:
+        return
+    nodes = list(ast.walk(function.node))
+    own = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    own |= {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    receiver = callback.receiver if isinstance(callback, Bound) else None
+    self_name = function.node.args.args[0].arg if function.node.args.args else ""
+
+    def cell_of(node: ast.AST) -> tuple[Cells, str] | None:
+        if isinstance(node, ast.Name) and node.id not in own:
+            return _cells_holding(function, node.id), node.id
+        if isinstance(node, ast.Attribute) and isinstance(receiver, Instance):
+            return (
+                (receiver.cells, node.attr)
+                if getattr(node.value, "id", None) == self_name
+                else None
+            )
+        return None
+
+    for node in nodes:
+        stored = isinstance(getattr(node, "ctx", None), ast.Store)
+        if isinstance(node, ast.Global | ast.Nonlocal):
+            for name in own.intersection(node.names):
+                _cells_holding(function, name).put(name, Unknown(name))
+        elif isinstance(node, ast.Attribute) and stored and (cell := cell_of(node)):
+            cell[0].put(cell[1], Unknown(cell[1]))
+        elif (isinstance(node, ast.Subscript) and stored) or getattr(node, "attr", "") in _MUTATORS:
+            assert isinstance(node, ast.Subscript | ast.Attribute)
+            if (cell := cell_of(node.value)) is not None:
+                escape(read(cell[0].get(cell[1], MISSING)), 1)
+
+
+def _cells_holding(function: Function, name: str) -> Cells:
+    scope = function.scope
+    while scope is not None and name not in scope.cells:
+        scope = scope.parent
+    return (scope or function.module).cells
