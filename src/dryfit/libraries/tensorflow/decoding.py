@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dryfit.interpreter import Machine
 from dryfit.libraries.common.elementwise import broadcast_all
+from dryfit.libraries.common.pictures import StoredImage, stored_image
 from dryfit.libraries.registry import op
 from dryfit.libraries.signatures import Axes, DType
 from dryfit.libraries.tensorflow.arguments import retyped, run_time_size
@@ -11,6 +12,7 @@ from dryfit.libraries.tensorflow.arithmetic import OLD_KEYWORDS, reduced
 from dryfit.shapes.checks import Mismatch, show
 from dryfit.sizes import Size
 from dryfit.values import Tensor, Value
+from dryfit.values.conversions import as_tensor
 from dryfit.values.tensors import ending_in
 
 
@@ -21,9 +23,18 @@ def _require_one(text: Tensor, what: str) -> None:
 
 
 @op("tf.io.read_file", "tf1.read_file")
-def read_file(filename: Tensor, name: Value = None) -> Tensor:
-    _require_one(filename, "file name")
-    return Tensor((), "string")
+def read_file(cx: Machine, filename: Value, name: Value = None) -> Tensor:
+    _require_one(as_tensor(filename), "file name")
+    # A graph's static shapes say nothing of what a file holds.
+    known = isinstance(filename, str) and not cx.world.builds_graph()
+    return Tensor((), "string", extras={"_path": filename} if known else None)
+
+
+def _stored(cx: Machine, contents: Tensor) -> StoredImage | None:
+    """The header of the still image that these bytes were read from."""
+    path = (contents.extras or {}).get("_path")
+    stored = None if path is None else stored_image(cx, path)
+    return stored if stored is not None and stored.plain else None
 
 
 def _channels(contents: Tensor, channels: Size | None) -> Size:
@@ -32,24 +43,31 @@ def _channels(contents: Tensor, channels: Size | None) -> Size:
 
 @op("tf.{io,image}.decode_{jpeg,png,bmp}")
 def decode_picture(
-    contents: Tensor, channels: Size | None = 0, *settings: Value, **named: Value
+    cx: Machine, contents: Tensor, channels: Size | None = 0, *settings: Value, **named: Value
 ) -> Tensor:
     _require_one(contents, "encoded image")
+    if not settings and "ratio" not in named and (stored := _stored(cx, contents)):
+        if not channels and (own := stored.channels()) is not None:
+            channels = own[0] if own else 1
+        return Tensor((stored.height, stored.width, _channels(contents, channels)), "uint8")
     rows, columns = run_time_size(contents, low=1), run_time_size(contents, low=1)
     return Tensor((rows, columns, _channels(contents, channels)), "uint8")
 
 
 @op("tf.{io,image}.decode_image")
 def decode_image(
+    cx: Machine,
     contents: Tensor,
     channels: Size | None = None,
     dtype: DType = "uint8",
     name: Value = None,
     expand_animations: bool = True,
 ) -> Tensor:
-    picture = decode_picture(contents, channels)
+    picture = decode_picture(cx, contents, channels)
     # An animation gets an axis for its frames.
-    return ending_in(picture.dims[-1], dtype) if expand_animations else retyped(picture, dtype)
+    if expand_animations and _stored(cx, contents) is None:
+        return ending_in(picture.dims[-1], dtype)
+    return retyped(picture, dtype)
 
 
 @op("tf.{io,image}.encode_jpeg", "tf.io.serialize_tensor")

@@ -9,18 +9,22 @@ from dryfit.intrinsics import (
     new_size,
     noted,
     repeated,
+    same,
     shape_of,
     show,
     tensor,
     unknown,
 )
 from keras.internal import files_by_class
+from PIL import Image
+from PIL.internal import in_mode
 from tf.internal import as_element, row_of, stream_items
 
 from dryfit.libraries.keras.prelude.sequences import Batches, require_as_many
 from dryfit.libraries.tensorflow.prelude.datasets import dataset_of
 
 CHANNELS = {"grayscale": 1, "rgb": 3, "rgba": 4}
+MODES = {"grayscale": "L", "rgb": "RGB", "rgba": "RGBA"}
 DECODED_ENDINGS = (".bmp", ".gif", ".jpeg", ".jpg", ".png")
 OPENED_ENDINGS = (".bmp", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff")
 # Among this many files, a random part still holds every class.
@@ -41,29 +45,33 @@ def _image_shape(size, channels, data_format):
     return (channels, height, width) if layout == "channels_first" else (height, width, channels)
 
 
-class Picture:
-    """A Pillow image, as far as its size goes."""
-
-    def __init__(self, height, width, channels):
-        self.height, self.width, self.size = height, width, (width, height)
-        self._channels = channels
-        shape = (height, width) if channels == 1 else (height, width, channels)
-        self.__tensor__ = tensor(shape, "uint8", "np.ndarray")
-
-    def resize(self, size, *others, **options):
-        return Picture(as_size(size[1]), as_size(size[0]), self._channels)
-
-    def thumbnail(self, *args, **options):
-        self.__init__(new_size(low=1), new_size(low=1), self._channels)
-
-
 @export("keras.{utils,preprocessing}.load_img")
 def load_img(path, *others, grayscale=False, color_mode="rgb", target_size=None, **options):
     if others:
         return unknown()  # versions order these parameters differently
-    size = (new_size(low=1), new_size(low=1)) if target_size is None else target_size
-    channels = _channels("grayscale" if grayscale else color_mode)
-    return Picture(as_size(size[0]), as_size(size[1]), channels)
+    size = Image.open(path).size[::-1] if target_size is None else target_size
+    mode = unknown() if is_unknown(color_mode) else MODES[color_mode]
+    return in_mode(size[0], size[1], "L" if grayscale else mode)
+
+
+@export("keras.{utils,preprocessing}.array_to_img")
+def array_to_img(x, data_format=None, *others, **options):
+    shape = shape_of(x)
+    if shape is None or "dim_ordering" in options:
+        return in_mode(new_size(low=1), new_size(low=1), unknown())
+    if len(shape) != 3:
+        message = f"an image needs 3 axes, but {show(shape)} has {len(shape)}"
+        fault("rank", message, x, advice="give one image, with an axis for its channels")
+    layout = keras.backend.image_data_format() if data_format is None else data_format
+    first = layout in ("channels_first", "th")
+    height, width, channels = (*shape[1:], shape[0]) if first else shape
+    modes = [MODES[name] for name, count in CHANNELS.items() if same(count, channels)]
+    return in_mode(height, width, modes[0] if modes else unknown())
+
+
+@export("keras.{utils,preprocessing}.save_img")
+def save_img(path, x, data_format=None, file_format=None, *others, **options):
+    array_to_img(x, data_format).save(path, file_format)
 
 
 @export("keras.{utils,preprocessing}.img_to_array")
