@@ -9,7 +9,7 @@ from dryfit.graphs.nodes import detach
 from dryfit.interpreter import Machine
 from dryfit.interpreter.natives import recorded, substituted
 from dryfit.libraries.keras.pinned_sizes import blaming_flattening, mark_flattened
-from dryfit.libraries.registry import function
+from dryfit.libraries.registry import constant, function
 from dryfit.shapes.checks import Mismatch, Pattern, Undecided, counted, require_equal, show
 from dryfit.sizes import DYNAMIC, Origin, Place, Size, Sym, differ, origins_of, symbol, traced
 from dryfit.sizes.origins import NOTE
@@ -31,6 +31,8 @@ from dryfit.values.structures import leaves, map_leaves, map_tensors, tensors_in
 from dryfit.values.tensors import ShapeTuple, shape_tuple
 
 STATED = "_keras_shape"
+_RETRACED = "retraced"
+constant("keras._engine.RETRACED", _RETRACED)
 
 
 def title(layer: Value) -> str:
@@ -327,6 +329,14 @@ def sees_sizes(cx: Machine) -> bool:
     if state.get("symbolic") and cx.profile.has("keras-symbolic-calls-skip-checks"):
         return False
     return state.get("vague") in (None, False)
+
+
+@contextmanager
+def first_trace(cx: Machine) -> Iterator[bool]:
+    """Whether sizes are hidden only by an earlier trace. If so, they show while this lasts."""
+    vague = cx.state("keras").get("vague")
+    with _mode(cx, vague=False if vague == _RETRACED else vague):
+        yield vague == _RETRACED
 
 
 @function("keras._engine.masks_in_use")

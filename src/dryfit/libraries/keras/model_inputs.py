@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from dryfit.interpreter import Machine
 from dryfit.interpreter.signals import Abandon
-from dryfit.libraries.keras.layer_calls import sees_sizes
-from dryfit.libraries.keras.pinned_sizes import differs_in_image_size, explain_pinned
+from dryfit.libraries.keras.layer_calls import first_trace, sees_sizes
+from dryfit.libraries.keras.pinned_sizes import differs_in_image_size, explain_pinned, layers_work
 from dryfit.libraries.registry import function
 from dryfit.shapes.checks import Mismatch, Pattern, Undecided, counted, require_equal, show
 from dryfit.sizes import LENGTH, Origin, Size, differ, origin_of, same, symbol
@@ -21,6 +21,10 @@ _FUNCTIONAL, _ARRAYS, _FEED = "functional", "arrays", "feed"
 # A Sequential passes "sequential", or this if it was told its input only by `build`.
 _UNDECLARED = "undeclared"
 _SEQUENCE_RANK = 3
+_LUCK = (
+    "this runs only because the model took another size before, so that TensorFlow traces it again "
+    "without sizes; as the first call, or on another backend, it fails"
+)
 
 
 @function("keras._engine.in_order")
@@ -148,14 +152,19 @@ def _advice(tensor: Tensor, pattern: Pattern) -> str:
     return "declare the input with the data's own shape, as in x.shape[1:], or reshape the data"
 
 
+def _declared_for(pattern: Pattern, tensor: Tensor) -> str:
+    return f"the model is declared for {show(pattern)}, but is given {show(tensor.shape)}"
+
+
 def _admitted(cx: Machine, key: Tensor, tensor: Tensor, how: str) -> Tensor:
     pattern = tuple([static_size(size) for size in key.dims])
 
     def fault(*sizes: Size) -> Mismatch:
-        message = f"the model is declared for {show(pattern)}, but is given {show(tensor.shape)}"
         rule = "feed-shape" if how == _FEED else "layer-input"
         culprits = sizes[::-1] or (key, tensor)
-        return Mismatch(rule, message, *culprits, advice=_advice(tensor, pattern))
+        return Mismatch(
+            rule, _declared_for(pattern, tensor), *culprits, advice=_advice(tensor, pattern)
+        )
 
     adjusted = _rank_adjusted(cx, tensor, pattern, how)
     if len(adjusted.dims) != len(pattern) and _checks_rank(cx, how):
@@ -194,7 +203,32 @@ def admit(cx: Machine, declared: Value, given: Value, how: str, run_layers: Valu
                 _refuse(
                     cx, mismatch, key, tensor, (run_layers, list(zip(keys, values, strict=True)))
                 )
+    _warn_of_luck(cx, feeds, how, run_layers)
     return ListValue(feeds)
+
+
+def _warn_of_luck(cx: Machine, feeds: list[Value], how: str, run_layers: Value) -> None:
+    """Warn of a size that is let through only because the model ran on another one before."""
+    for key, tensor in map(as_items, feeds):
+        if not isinstance(key, Tensor) or not isinstance(tensor, Tensor):
+            continue
+        if key.shape is None or tensor.shape is None or how in (_ARRAYS, _FEED):
+            continue
+        pattern = tuple([static_size(size) for size in key.dims])
+        with first_trace(cx) as retraced:
+            axes = _compared_axes(cx, tensor, pattern, how) if retraced else ()
+        pairs = [(pattern[axis], tensor.dims[axis]) for axis in axes]
+        clashes = [(a, b) for a, b in pairs if a is not None and differ(a, b)]
+        if clashes and layers_work(cx, lambda: cx.call(run_layers, (ListValue(feeds),))):
+            is_image = differs_in_image_size(tensor.dims, pattern)
+            mismatch = Mismatch(
+                "pinned-input-size" if is_image else "layer-input",
+                _declared_for(pattern, tensor),
+                *clashes[0],
+                notes=[_LUCK],
+                advice="declare the sizes that vary as None",
+            )
+            cx.warn(mismatch, [tensor])
 
 
 def _refuse(

@@ -98,6 +98,10 @@ def _trial(cx: Machine, run_layers: Callable[[], Value]) -> tuple[Fault | None, 
         HEAP.undo(mark)
 
 
+def layers_work(cx: Machine, run_layers: Callable[[], Value]) -> bool:
+    return _trial(cx, run_layers)[0] is None
+
+
 def explain_pinned(
     cx: Machine, mismatch: Mismatch, run_layers: Callable[[], Value]
 ) -> list[Origin]:

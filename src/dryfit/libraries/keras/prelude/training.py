@@ -20,6 +20,7 @@ from dryfit.intrinsics import (
     unknown,
 )
 from keras._engine import (
+    RETRACED,
     as_arrays,
     as_numpy,
     has_open_sizes,
@@ -90,6 +91,8 @@ class Training:
     _compiled = None
     _made_under = None
     _earlier_rows = None
+    _runs_eagerly = False
+    _traced = ()
     stop_training = False
 
     def compile(self, optimizer=None, loss=None, *args, **kwargs):
@@ -97,6 +100,7 @@ class Training:
         if args and not has("keras-loss-weights-before-metrics"):
             metrics = args[0]
         self._compiled = (loss, metrics)
+        self._runs_eagerly, self._traced = kwargs.get("run_eagerly") is True, ()
         self._made_under = current_strategy()
         self.optimizer = unknown() if isinstance(optimizer, str) else optimizer
         self.loss = loss
@@ -139,7 +143,19 @@ class Training:
     def predict_step(self, data):
         return self(unpacked(data)[0])
 
-    def _take_step(self, step, x, y, weights, vague=False):
+    def _is_retraced(self, function):
+        """A second trace of a step function forgets each size that differs from the first."""
+        if self._runs_eagerly is True:
+            return False
+        if is_unknown(self._traced) or function in self._traced:
+            return True
+        self._traced += (function,)
+        return False
+
+    def _take_step(self, step, x, y, weights, vague=False, single=False):
+        apart = single and (step == PREDICT or has("keras-traces-single-batches-apart"))
+        if self._is_retraced(f"{step} alone" if apart else step) and vague is False:
+            vague = RETRACED
         if has("keras-checks-arrays"):
             x = self._checked_arrays(x)
         if not overrides(self, step) and not self._has_graph() and has("keras-widens-vectors"):
@@ -313,7 +329,7 @@ class Training:
         x, y, weights = as_arrays(x), as_arrays(y), as_arrays(weights)
         if step != PREDICT and not overrides(self, step):
             require_same_rows(x, y, weights, not has("keras-checks-arrays"))
-        return self._take_step(step, x, y, weights)
+        return self._take_step(step, x, y, weights, single=True)
 
     def train_on_batch(self, x, y=None, sample_weight=None, *args, **kwargs):
         self._on_batch(TRAIN, x, y, sample_weight)
