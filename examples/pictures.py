@@ -60,13 +60,13 @@ def save_grid(path, rows, title=None, columns=()):
     count = max(len(images) for images in rows.values())
     figure = Figure(figsize=(1.9 * count + 0.4, 1.9 * len(rows) + 0.6), layout="constrained")
     grid = figure.subplots(len(rows), count, squeeze=False)
-    for cells, (label, images) in zip(grid, rows.items()):
+    for cells, (label, images) in zip(grid, rows.items(), strict=True):
         cells[0].set_ylabel(label)
         for cell in cells:
             cell.set(xticks=[], yticks=[], frame_on=False)
-        for cell, image in zip(cells, images):
+        for cell, image in zip(cells, images, strict=False):
             draw(cell, np.asarray(image, "float32"))
-    for cell, heading in zip(grid[0], columns):
+    for cell, heading in zip(grid[0], columns, strict=False):
         cell.set_title(heading, fontsize="medium")
     if title:
         figure.suptitle(title)
