@@ -6,7 +6,7 @@ from dryfit.interpreter.items import as_index, as_span
 from dryfit.shapes.checks import Undecided, unknown_size
 from dryfit.shapes.indexing import Index, Picks, Span, index
 from dryfit.shapes.reshaping import inserted_axis
-from dryfit.sizes import Sym
+from dryfit.sizes import Size, Sym
 from dryfit.values import ListValue, Tensor, Unknown, Value
 from dryfit.values.conversions import as_tensor
 from dryfit.values.tensors import OpenAxes, ending_in
@@ -53,10 +53,25 @@ def subscript(tensor: Tensor, key: Value) -> Tensor:
     return result
 
 
+def behind_new_axis(length: Size, tensors: list[Tensor]) -> Tensor:
+    """Tensors of unknown rank, stacked along a new first axis. The sizes that they share move up."""
+    first, *others = [tensor.axes.sizes for tensor in tensors]
+    moved = {
+        axis + 1 if axis >= 0 else axis: size
+        for axis, size in first.items()
+        if isinstance(size, int) and all(other.get(axis) == size for other in others)
+    }
+    return Tensor(
+        None, tensors[0].dtype if not others else None, axes=OpenAxes(moved | {0: length})
+    )
+
+
 def _of_unknown_rank(tensor: Tensor, keys: list[Index]) -> Tensor:
     """Slices alone keep the axes where they are, so the lengths that they give can be followed."""
     if keys == [..., None]:
         return ending_in(inserted_axis(), tensor.dtype)
+    if keys in ([None], [None, ...]):
+        return behind_new_axis(inserted_axis(), [tensor])
     if not all(isinstance(key, Span) for key in keys):
         return Tensor(None, tensor.dtype)
     lengths = index(tuple([tensor.axes.axis(axis) for axis in range(len(keys))]), keys)

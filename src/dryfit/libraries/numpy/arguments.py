@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dryfit.libraries.common.labels import CLASSES
 from dryfit.shapes.checks import Shape, Undecided, require_sizes
 from dryfit.sizes import DATA, Size, Sym, at_most, below, product, symbol
 from dryfit.values import DictValue, ListValue, OpenShape, Tensor, Unknown, Value, unknown_text
@@ -81,3 +82,5 @@ def element(array: Tensor) -> Value:
 def forget_values(array: Tensor) -> None:
     """Note that elements were overwritten. To know less is safe, so this needs no undo."""
     array.values = array.top = None
+    if array.extras:
+        array.extras.pop(CLASSES, None)

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from dryfit.interpreter.items import as_index, as_span
 from dryfit.libraries.common.elementwise import common_dtype
+from dryfit.libraries.common.subscripts import behind_new_axis
 from dryfit.libraries.numpy.arguments import count_up_to, element_type, flat_shape
 from dryfit.libraries.numpy.creation import arange, meshgrid
 from dryfit.libraries.numpy.reshaping import at_least
@@ -29,7 +30,8 @@ Parts = list[tuple[Size, Tensor]]
 
 def _parts(arrays: Value) -> Parts:
     if isinstance(arrays, Tensor):
-        if arrays.dtype == "object":
+        # A vector of unknown dtype may hold arrays, as a column of a data frame can.
+        if arrays.dtype == "object" or (arrays.dtype is None and len(arrays.dims) == 1):
             raise Undecided
         require_rank(arrays.dims, 1, None, "a sequence of arrays")
         return [(arrays.dims[0], Tensor(arrays.dims[1:], arrays.dtype, top=arrays.top))]
@@ -102,6 +104,8 @@ def stack(arrays: Value, axis: int = 0, *, dtype: Value = None) -> Tensor:
     parts = _parts(arrays)
     count = settled(sum(count for count, _ in parts))
     if axis in (0, -1) and all(array.shape is None for _, array in parts):
+        if axis == 0:
+            return behind_new_axis(count, [array for _, array in parts])
         return Tensor(None, axes=OpenAxes({axis: count}))
     result = _result(joining.stack([array.shape for _, array in parts], count, axis), parts)
     result.dtype = element_type(dtype, result.dtype)

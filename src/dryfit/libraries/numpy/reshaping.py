@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from dryfit.libraries.common.subscripts import behind_new_axis
 from dryfit.libraries.numpy.arguments import flat_shape, forget_values, new_array, spread
 from dryfit.libraries.registry import attribute, function, op
 from dryfit.libraries.signatures import Axes
@@ -23,7 +24,7 @@ from dryfit.shapes.checks import (
 from dryfit.sizes import DATA, LENGTH, Size, below, differ, same, symbol
 from dryfit.values import ListValue, OpenShape, Tensor, Value
 from dryfit.values.conversions import as_axes, as_items, as_shape, as_size, as_tensor, is_sequence
-from dryfit.values.tensors import OpenAxes, ending_in
+from dryfit.values.tensors import ending_in
 
 
 @op("np.reshape", renamed={"newshape": "shape"})
@@ -125,7 +126,7 @@ def expand_dims(a: Tensor, axis: Axes) -> Tensor:
     if axis == (-1,):
         return ending_in(reshaping.inserted_axis(), a.dtype)
     if axis == (0,):
-        return Tensor(None, a.dtype, axes=OpenAxes({0: reshaping.inserted_axis()}))
+        return behind_new_axis(reshaping.inserted_axis(), [a])
     raise Undecided
 
 

@@ -1,0 +1,30 @@
+"""How many classes an array of labels holds."""
+
+from __future__ import annotations
+
+from dryfit.interpreter import Machine
+from dryfit.sizes import Origin, Size, origin_of, origins_of, traced
+from dryfit.sizes.origins import NOTE
+from dryfit.values import Tensor
+from dryfit.values.joins import is_size
+
+# The key of `Tensor.extras` that counts labels which are not numbered from 0.
+CLASSES = "<classes>"
+
+
+class _EveryLabel(Origin):
+    """The origin of a largest label below which every label occurs too."""
+
+    __slots__ = ()
+
+
+def top_label(cx: Machine, classes: Size, text: str) -> Size:
+    """The `top` of labels that number these classes from 0."""
+    return traced(classes - 1, _EveryLabel(NOTE, cx.here, origins_of([classes]), text))
+
+
+def classes_in(labels: Tensor) -> Size | None:
+    if labels.top is not None and isinstance(origin_of(labels.top), _EveryLabel):
+        return labels.top + 1
+    counted = (labels.extras or {}).get(CLASSES)
+    return counted if is_size(counted) else None

@@ -1,0 +1,92 @@
+"""The attributes and operators of frames and series."""
+
+from __future__ import annotations
+
+from dryfit.interpreter import Machine
+from dryfit.libraries.common.frames import array_of, holder_of, store, table_of
+from dryfit.libraries.pandas.calls import METHODS
+from dryfit.libraries.pandas.construction import length_of, renamed
+from dryfit.libraries.pandas.methods import combined
+from dryfit.libraries.pandas.selection import get_item, set_item
+from dryfit.libraries.registry import function
+from dryfit.shapes.checks import Mismatch, counted
+from dryfit.sizes import differ
+from dryfit.values import Bound, Instance, ListValue, Run, Runs, Unknown, Value
+from dryfit.values.tensors import shape_value
+
+# What else a frame has or had. Any other attribute is taken for a column.
+_OTHER_ATTRIBUTES = frozenset(
+    """
+    add add_prefix add_suffix agg aggregate align all any append as_blocks asfreq asof at_time attrs
+    axes between_time blocks bool boxplot combine combine_first compare convert_dtypes
+    convert_objects corr corrwith count cov cummax cummin describe div divide dot droplevel dtypes
+    duplicated empty eq equals ewm expanding explode filter first first_valid_index flags floordiv
+    ftypes ge get get_dtype_counts get_value get_values groupby gt hist icol idxmax idxmin index
+    infer_objects info irow itertuples join kurt kurtosis last last_valid_index le lookup lt mad melt
+    memory_usage merge mod mode mul multiply ne nlargest nsmallest pivot pivot_table plot pow prod
+    product quantile radd rdiv reindex reindex_axis reindex_like reorder_levels resample rfloordiv
+    rmod rmul rolling rpow rsub rtruediv select select_dtypes sem set_flags size skew slice_shift
+    sparse squeeze stack style sub subtract swapaxes swaplevel take transform truediv truncate tshift
+    tz_convert tz_localize unstack value_counts xs
+    """.split()  # noqa: SIM905
+)
+
+
+@function("pandas._frames.get_attribute")
+def get_attribute(cx: Machine, holder: Instance, name: str) -> Value:
+    if name in METHODS:
+        return Bound(METHODS[name], holder)
+    table = table_of(holder)
+    names = [column.name for column in table.columns or ()]
+    is_column = name in names or not name.startswith(("_", "to_", "from_"))
+    if table.width is not None and is_column and name not in _OTHER_ATTRIBUTES:
+        return get_item(cx, holder, name)
+    return Unknown(f"pandas.{holder.cls.name}.{name}")
+
+
+@function("pandas._frames.set_attribute")
+def set_attribute(cx: Machine, holder: Instance, name: str, value: Value) -> None:
+    table = table_of(holder)
+    if name == "index":
+        store(holder, table.reindexed())
+    elif name == "name" and table.width is None:
+        store(holder, table.series(table.only._replace(name=None)))
+    elif name == "columns" and table.width is not None:
+        count = length_of(cx, value)
+        if count is not None and differ(count, table.width):
+            message = f"{counted(count, 'name')} cannot label {counted(table.width, 'column')}"
+            raise Mismatch("shape-mismatch", message, table.width, count)
+        store(holder, renamed(cx, table, value))
+    elif any(column.name == name for column in table.columns or ()):
+        set_item(cx, holder, name, value)
+    else:
+        holder.cells.put(name, Unknown())
+
+
+@function("pandas._frames.table_shape")
+def table_shape(holder: Instance) -> Value:
+    return shape_value(array_of(holder))
+
+
+@function("pandas._frames.column_names")
+def column_names(holder: Instance) -> Value:
+    table = table_of(holder)
+    if table.columns is None:
+        return ListValue(Runs([Run(table.shape[-1], at=lambda _: Unknown())]))
+    return ListValue([Unknown() if c.name is None else c.name for c in table.columns])
+
+
+@function("pandas._frames.calculate")
+def calculate(cx: Machine, holder: Instance, other: Value = 0) -> Value:
+    return holder_of(cx, combined(table_of(holder), other, None))
+
+
+@function("pandas._frames.compare")
+def compare(cx: Machine, holder: Instance, other: Value) -> Value:
+    return holder_of(cx, combined(table_of(holder), other, "bool"))
+
+
+@function("pandas._frames.combine_bits")
+def combine_bits(cx: Machine, holder: Instance, other: Value = 0) -> Value:
+    table = table_of(holder)
+    return holder_of(cx, combined(table, other, "bool" if table.dtype == "bool" else None))

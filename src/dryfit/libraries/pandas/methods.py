@@ -1,0 +1,249 @@
+"""The methods of frames and series that keep, filter, transform or summarise their values."""
+
+from __future__ import annotations
+
+from dryfit.interpreter import Machine
+from dryfit.libraries.common.files import remember_written
+from dryfit.libraries.common.frames import (
+    NUMBERED,
+    Column,
+    Table,
+    array_of,
+    forget,
+    is_table,
+    table_of,
+)
+from dryfit.libraries.pandas.calls import across, frame_of, label, method
+from dryfit.libraries.pandas.construction import is_scalar
+from dryfit.libraries.pandas.selection import filtered, rows_at
+from dryfit.shapes.checks import Undecided
+from dryfit.sizes import DATA, Size, same, symbol
+from dryfit.values import DictValue, Instance, ListValue, Run, Runs, Tensor, Unknown, Value
+from dryfit.values.conversions import as_dtype, is_sequence
+from dryfit.values.dtypes import is_float, is_integer
+
+
+def _is_numeric(dtype: str | None) -> bool:
+    return is_float(dtype) or is_integer(dtype)
+
+
+@method("to_numpy")
+def to_numpy(self: Instance, dtype: Value = None, copy: Value = None) -> Value:
+    array = array_of(self)
+    array.origin = None
+    if dtype is not None:
+        array.dtype, array.extras = as_dtype(dtype), None
+    return array
+
+
+@method("as_matrix")
+def as_matrix(self: Instance) -> Value:
+    return to_numpy(self)
+
+
+@method("tolist to_list")
+def to_list(cx: Machine, self: Instance) -> Value:
+    return cx.call_method(array_of(self), "tolist")
+
+
+@method("copy")
+def copy(self: Instance, deep: Value = True) -> Table:
+    return table_of(self)
+
+
+@method("to_frame")
+def to_frame(cx: Machine, self: Instance, name: Value = None) -> Table:
+    table = table_of(self)
+    column = table.only if name is None else table.only._replace(name=label(name))
+    return table.with_columns(cx, [column])
+
+
+@method("transpose")
+def transpose(self: Instance) -> Table:
+    table = table_of(self)
+    return table if table.width is None else Table(table.width, table.rows, None)
+
+
+@method("astype")
+def astype(self: Instance, dtype: Value, copy: Value = None) -> Table:
+    table, wanted = table_of(self), as_dtype(dtype)
+    if table.width is None and is_integer(table.dtype) and wanted in ("int32", "int64", "float32"):
+        return table.series(table.only._replace(dtype=wanted))
+    return table.retyped("object" if wanted == "string" else wanted)
+
+
+@method("fillna ffill bfill interpolate")
+def fill_missing(self: Instance, value: Value = None, **options: Value) -> Table:
+    table = table_of(self)
+    columns = table.columns and [c if c.complete else c.retyped() for c in table.columns]
+    return Table(table.rows, table.width, columns, table.index)
+
+
+@method("replace clip round abs diff pct_change cumsum cumprod rank where mask")
+def change_values(self: Instance, *arguments: Value, **options: Value) -> Table:
+    return table_of(self).retyped()
+
+
+@method("shift")
+def shift(self: Instance, periods: Size = 1, *, fill_value: Value = None) -> Table:
+    return table_of(self).retyped()
+
+
+@method("isna isnull notna notnull isin between")
+def test_values(self: Instance, *arguments: Value, **options: Value) -> Table:
+    table = table_of(self)
+    return (
+        table.series(table.only.retyped("bool")) if table.width is None else table.retyped("bool")
+    )
+
+
+@method("rename")
+def rename(self: Instance, *, columns: Value) -> Table:
+    table = frame_of(self)
+    if not isinstance(columns, DictValue) or columns.open or table.columns is None:
+        return table.of_width(table.width)
+    names = {label(old): label(new) for old, new in columns.entries()}
+    changed = [c._replace(name=names.get(c.name, c.name)) for c in table.columns]
+    return Table(table.rows, table.width, changed, table.index)
+
+
+@method("sort_values sort_index")
+def sort_rows(self: Instance, by: Value = None, *, ascending: Value = None) -> Table:
+    return table_of(self).reindexed()
+
+
+@method("dropna")
+def drop_missing(
+    self: Instance, axis: Value = 0, *, how: Value = None, subset: Value = None
+) -> Table:
+    table = table_of(self)
+    if table.columns and all(column.complete for column in table.columns):
+        return table
+    return table.of_width() if across(axis) else filtered(table)
+
+
+@method("drop_duplicates query")
+def keep_some(self: Instance, subset: Value = None, *, keep: Value = None) -> Table:
+    return filtered(table_of(self))
+
+
+@method("head")
+def head(self: Instance, n: Size = 5) -> Table:
+    return rows_at(table_of(self), slice(n))
+
+
+@method("tail")
+def tail(self: Instance, n: int = 5) -> Table:
+    return rows_at(table_of(self), slice(-n, None) if n else slice(0))
+
+
+@method("sample")
+def sample(
+    self: Instance,
+    n: Size | None = None,
+    frac: float | None = None,
+    replace: bool = False,
+    *,
+    random_state: Value = None,
+    ignore_index: bool = False,
+) -> Table:
+    table = table_of(self)
+    if frac is None:
+        table = table.some_rows(1 if n is None else n)
+    elif frac != 1 or replace:
+        rows = table.rows
+        table = table.some_rows(round(frac * rows) if isinstance(rows, int) else symbol(kind=DATA))
+    return table.reindexed(NUMBERED if ignore_index else None)
+
+
+@method("apply map applymap")
+def apply(cx: Machine, self: Instance, func: Value) -> Table:
+    """Only a series is followed: what a frame gives depends on the function."""
+    table = table_of(self)
+    if table.width is not None:
+        raise Undecided
+    if not isinstance(func, DictValue) and not is_table(func):
+        results: list[Value] = []
+        cells = ListValue(Runs([Run(table.rows, at=lambda _: Unknown(data=True))]))
+        cx.each(cells, lambda cell: results.append(cx.call(func, (cell,))))
+        if any(map(is_table, results)):
+            raise Undecided
+        if any(is_sequence(result) or getattr(result, "shape", ()) is None for result in results):
+            return table.retyped("object")
+    return table.retyped()
+
+
+@method("mean std var median min max sum")
+def summarise(self: Instance, axis: Value = 0, *, ddof: Value = None) -> Value:
+    table = table_of(self)
+    if table.width is None:
+        return Tensor((), "float64") if is_float(table.dtype) else Unknown(data=True)
+    if across(axis):
+        return table.series(Column())
+    if axis is None or not _is_numeric(table.dtype):
+        raise Undecided  # old versions leave out the columns that are not numbers
+    return Table(table.width, None, None, _Names(table))
+
+
+class _Names:
+    """The index of a series with one value for each column of a frame."""
+
+    def __init__(self, frame: Table) -> None:
+        self.names = [column.name for column in frame.columns or [Column()]]
+
+
+def _same_names(left: Table, right: Table) -> bool:
+    names = right.index if right.width is None else _Names(right)
+    own = _Names(left).names
+    return isinstance(names, _Names) and names.names == own and None not in own
+
+
+def combined(left: Table, other: Value, dtype: str | None) -> Table:
+    """The result of an operator. Another frame or series is aligned, which may add rows or columns."""
+    if is_table(other):
+        right = table_of(other)
+        if left.width is None and right.width is not None:
+            left, right = right, left
+        by_row = (left.width is None) == (right.width is None)
+        if by_row and not (left.index == right.index and same(left.rows, right.rows)):
+            raise Undecided
+        if left.width is not None and not _same_names(left, right):
+            return left.of_width()
+    elif not is_scalar(other) and not isinstance(other, Tensor | ListValue):
+        raise Undecided
+    return left.series(Column(None, dtype)) if left.width is None else left.retyped(dtype)
+
+
+@method("nunique")
+def count_distinct(self: Instance) -> Size:
+    table = table_of(self)
+    if table.width is not None:
+        raise Undecided
+    return symbol("distinct", DATA) if table.only.classes is None else table.only.classes
+
+
+@method("unique")
+def unique(self: Instance) -> Tensor:
+    column = table_of(self).only
+    count = count_distinct(self) if column.complete else symbol("distinct", DATA)
+    return Tensor((count,), column.dtype)
+
+
+@method("to_csv to_hdf to_pickle to_json")
+def write(
+    cx: Machine, self: Instance, path_or_buf: Value = None, *rest: Value, **options: Value
+) -> Value:
+    remember_written(cx, options.get("path", path_or_buf), Unknown())
+    return Unknown()
+
+
+@method("insert update isetitem set_value pipe sort sortlevel")
+def change_anything(self: Instance, *arguments: Value, **options: Value) -> Value:
+    forget(self)
+    return Unknown()
+
+
+@method("eval backfill pad rename_axis set_axis")
+def unfollowed(self: Instance, *arguments: Value, **options: Value) -> Value:
+    """These are named only so that `inplace=True` is seen."""
+    raise Undecided

@@ -1,0 +1,154 @@
+"""`DataFrame` and `Series`. Their methods are natives, which `__getattr__` finds."""
+
+from dryfit.intrinsics import export, is_unknown, repeated, unknown
+from pandas._frames import (
+    at_labels,
+    at_positions,
+    calculate,
+    column_names,
+    combine_bits,
+    compare,
+    get_attribute,
+    get_item,
+    make_frame,
+    make_series,
+    pop,
+    set_attribute,
+    set_cells,
+    set_item,
+    table_shape,
+)
+
+
+class Indexer:
+    def __init__(self, table, select):
+        self._holder = table
+        self._select = select
+
+    def __getitem__(self, key):
+        return unknown() if self._select is None else self._select(self._holder, key)
+
+    def __setitem__(self, key, value):
+        set_cells(self._holder, key, self._select is at_positions)
+
+
+class Index:
+    """The names of a frame's columns."""
+
+    def __init__(self, labels):
+        self._labels = labels
+
+    def __len__(self):
+        return len(self._labels)
+
+    def __iter__(self):
+        return iter(self._labels)
+
+    def __contains__(self, name):
+        return name in self._labels
+
+    def __getitem__(self, key):
+        if is_unknown(key):
+            return unknown()
+        if isinstance(key, slice):
+            return Index(self._labels[key])
+        return self._labels[key] if isinstance(key, int) else unknown()
+
+    def __eq__(self, other):
+        return unknown()
+
+    __ne__ = __add__ = __radd__ = __eq__
+
+    def tolist(self):
+        return list(self._labels)
+
+    to_list = tolist
+
+
+class Labelled:
+    # Code that dryfit did not follow may have changed it in place.
+    _escaped = False
+
+    __getattr__ = get_attribute
+    __getitem__ = get_item
+    __setitem__ = set_item
+    __delitem__ = pop
+    __add__ = __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = __pow__ = calculate
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rpow__ = __neg__ = __abs__ = calculate
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = compare
+    __and__ = __or__ = __xor__ = __invert__ = combine_bits
+
+    def __setattr__(self, name, value):
+        set_attribute(self, name, value)
+
+    def __len__(self):
+        return table_shape(self)[0]
+
+    @property
+    def shape(self):
+        return table_shape(self)
+
+    @property
+    def values(self):
+        return self.to_numpy()
+
+    @property
+    def T(self):
+        return self.transpose()
+
+    @property
+    def iloc(self):
+        return Indexer(self, at_positions)
+
+    @property
+    def loc(self):
+        return Indexer(self, at_labels)
+
+    @property
+    def at(self):
+        return Indexer(self, None)
+
+    iat = ix = at
+
+
+@export("pandas.Series")
+class Series(Labelled):
+    ndim = 1
+
+    def __init__(self, data=None, index=None, dtype=None, name=None, copy=None):
+        make_series(self, data, index, dtype, name)
+
+    def __iter__(self):
+        return iter(self.tolist())
+
+    def __contains__(self, label):
+        return unknown("bool", data=True)
+
+
+@export("pandas.DataFrame")
+class DataFrame(Labelled):
+    ndim = 2
+
+    def __init__(self, data=None, index=None, columns=None, dtype=None, copy=None):
+        make_frame(self, data, index, columns, dtype)
+
+    @property
+    def columns(self):
+        return Index(column_names(self))
+
+    def keys(self):
+        return self.columns
+
+    def __iter__(self):
+        return iter(column_names(self))
+
+    def __contains__(self, name):
+        return name in column_names(self)
+
+    def items(self):
+        return [(name, self[name]) for name in self]
+
+    iteritems = items
+
+    def iterrows(self):
+        return repeated([((unknown(data=True), self.iloc[0]), len(self))], "iterator")

@@ -1,0 +1,282 @@
+"""Subscripts of frames and series: by name, by position and by mask."""
+
+from __future__ import annotations
+
+from dryfit.interpreter import Machine
+from dryfit.interpreter.items import as_span
+from dryfit.libraries.common.data_files import noted
+from dryfit.libraries.common.frames import (
+    NUMBERED,
+    Column,
+    Table,
+    forget,
+    holder_of,
+    is_table,
+    store,
+    table_of,
+    unknown_rows,
+)
+from dryfit.libraries.pandas.calls import across, frame_of, label, labels, method, unwrapped
+from dryfit.libraries.pandas.construction import column_from, is_scalar, length_of
+from dryfit.libraries.registry import function
+from dryfit.shapes.checks import Mismatch, Undecided, counted
+from dryfit.shapes.indexing import slice_length
+from dryfit.sizes import DATA, MERGED, Size, Sym, differ, kinds, same, symbol
+from dryfit.values import Instance, ListValue, Tensor, Unknown, Value
+from dryfit.values.conversions import as_tensor
+from dryfit.values.dtypes import is_integer
+from dryfit.values.joins import is_size
+
+_EVERYTHING = slice(None)
+
+
+def filtered(table: Table) -> Table:
+    """The rows that pass a test of their values."""
+    return table.some_rows(symbol("kept", DATA, 0, table.rows))
+
+
+def _is_mask(key: Value) -> bool:
+    if not isinstance(key, Tensor | ListValue) and not is_table(key):
+        return False
+    mask = as_tensor(key)
+    return mask.dtype == "bool" and len(mask.shape or ()) == 1
+
+
+def _is_name(key: Value) -> bool:
+    return label(key) is not None or (isinstance(key, Unknown) and key.kind == "str")
+
+
+def _column(table: Table, name: str | int | None) -> Column:
+    found = [column for column in table.columns or () if name is not None and column.name == name]
+    if len(found) > 1:
+        raise Undecided
+    return found[0] if found else Column(name)
+
+
+def _by_name(cx: Machine, table: Table, key: Value) -> Table:
+    if _is_name(key):
+        return table.series(_column(table, label(key)))
+    key = unwrapped(key)
+    if isinstance(key, slice):
+        names = [column.name for column in table.columns or ()]
+        ends = [end for end in (key.start, key.stop) if end is not None]
+        if key == _EVERYTHING:
+            return table
+        if not names or key.step is not None or any(names.count(label(e)) != 1 for e in ends):
+            return table.of_width()
+        start = None if key.start is None else names.index(label(key.start))
+        stop = None if key.stop is None else names.index(label(key.stop)) + 1
+        return table.with_columns(cx, (table.columns or ())[start:stop])
+    if not isinstance(key, ListValue):
+        raise Undecided
+    if not all(_is_name(run.sample()) for run in key.runs):
+        raise Undecided  # it may be a mask
+    if key.items is None:
+        return table.of_width(key.length)
+    return table.with_columns(cx, [_column(table, name) for name in labels(key)])
+
+
+def _is_position(key: Value) -> bool:
+    return is_size(key) or (isinstance(key, Tensor) and key.shape == ())
+
+
+def _count(length: Size, key: Value) -> Size:
+    """How many of this many positions a slice, a mask or a list of positions takes."""
+    if isinstance(key, slice):
+        return slice_length(length, as_span(key))
+    picks = as_tensor(key)
+    if len(picks.dims) != 1:
+        raise Undecided
+    return picks.dims[0] if is_integer(picks.dtype) else symbol("kept", DATA)
+
+
+def _by_position(cx: Machine, table: Table, width: Size, key: Value) -> Table:
+    columns = table.columns
+    if _is_position(key):
+        known = columns and isinstance(key, int) and -len(columns) <= key < len(columns)
+        return table.series(
+            columns[key] if columns and known and isinstance(key, int) else Column()
+        )
+    if columns and isinstance(key, slice) and not any(isinstance(e, Sym) for e in as_span(key)):
+        return table.with_columns(cx, columns[as_span(key).as_slice()])
+    count = _count(width, key)
+    return table.of_width(noted(cx, count, f"this takes {counted(count, 'column')}", count, width))
+
+
+def rows_at(table: Table, key: Value) -> Table:
+    if isinstance(key, slice) and key == _EVERYTHING:
+        return table
+    return filtered(table) if _is_mask(key) else table.some_rows(_count(table.rows, key))
+
+
+@function("pandas._frames.get_item")
+def get_item(cx: Machine, holder: Instance, key: Value) -> Value:
+    table = table_of(holder)
+    if isinstance(key, slice):
+        if not all(end is None or is_size(end) for end in (key.start, key.stop)):
+            return holder_of(cx, table.some_rows(unknown_rows()))
+        return holder_of(cx, rows_at(table, key))
+    if _is_mask(key):
+        return holder_of(cx, filtered(table))
+    result = holder_of(cx, _by_name(cx, frame_of(holder), key))
+    if _is_name(key):
+        result.cells["_frame"] = holder
+    return result
+
+
+def _split(table: Table, key: Value) -> tuple[Value, Value]:
+    if not isinstance(key, tuple):
+        return key, _EVERYTHING
+    if len(key) != 2 or table.width is None:
+        raise Undecided
+    return key[0], key[1]
+
+
+@function("pandas._frames.at_positions")
+def at_positions(cx: Machine, holder: Instance, key: Value) -> Value:
+    table = table_of(holder)
+    rows, columns = _split(table, key)
+    if table.width is not None:
+        table = _by_position(cx, table, table.width, columns)
+    if not _is_position(rows):
+        return holder_of(cx, rows_at(table, rows))
+    if table.width is None:
+        return Unknown(data=True)
+    return holder_of(cx, Table(table.width, None, [Column(None, table.dtype)]))
+
+
+@function("pandas._frames.at_labels")
+def at_labels(cx: Machine, holder: Instance, key: Value) -> Value:
+    table = table_of(holder)
+    rows, columns = _split(table, key)
+    if table.width is not None:
+        table = _by_name(cx, table, columns)
+    if _is_mask(rows) or (isinstance(rows, slice) and rows == _EVERYTHING):
+        return holder_of(cx, rows_at(table, rows))
+    if not isinstance(rows, slice) and not length_of(cx, rows):
+        raise Undecided  # one label gives a row, or several if the index repeats it
+    return holder_of(cx, table.some_rows(unknown_rows()))
+
+
+def _assigned(cx: Machine, table: Table, key: Value, value: Value) -> Table:
+    """The frame after `frame[key] = value`."""
+    if table.width is None or table.rows == 0 or MERGED in kinds(table.rows):
+        # An empty frame takes its rows from its first column.
+        length = length_of(cx, value) if table.width is not None and table.rows == 0 else None
+        table = table.some_rows(unknown_rows() if length is None else length).retyped()
+    if table.width is None:
+        return table
+    if not _is_name(key):
+        names = [column.name for column in table.columns or () if column.name is not None]
+        present = _is_mask(key) or (isinstance(key, ListValue) and {*labels(key)} <= {*names})
+        return table.retyped() if present else table.of_width()
+    length = length_of(cx, value)
+    if length is not None and differ(length, table.rows) and differ(length, 1):
+        message = (
+            f"a column of {counted(length, 'value')} does not fit {counted(table.rows, 'row')}"
+        )
+        raise Mismatch("sample-count", message, length, table.rows)
+    name, columns = label(key), table.columns
+    if columns is None or name is None:
+        return table.of_width()
+    fits = not is_table(value) or table_of(value).index == table.index
+    fits = fits and (not is_table(value) or same(table_of(value).rows, table.rows))
+    new = column_from(cx, name, value) if fits and not is_scalar(value) else Column(name)
+    if any(column.name == name for column in columns):
+        return table.with_columns(cx, [new if old.name == name else old for old in columns])
+    if any(column.name is None for column in columns):
+        return table.of_width()
+    return table.with_columns(cx, [*columns, new])
+
+
+@function("pandas._frames.set_item")
+def set_item(cx: Machine, holder: Instance, key: Value, value: Value) -> None:
+    try:
+        store(holder, _assigned(cx, table_of(holder), key, value))
+    except Undecided:
+        forget(holder)
+
+
+@function("pandas._frames.set_cells")
+def set_cells(holder: Instance, key: Value, by_position: bool) -> None:
+    """Assignment through `iloc` or `loc`. A new label adds a row or a column."""
+    table = table_of(holder).retyped()
+    try:
+        rows, columns = _split(table, key)
+        if (not by_position and not (isinstance(rows, slice) or _is_mask(rows))) or table.rows == 0:
+            table = table.some_rows(unknown_rows())
+        names = [column.name for column in table.columns or () if column.name is not None]
+        if not by_position and not isinstance(columns, slice) and label(columns) not in names:
+            table = table.of_width()
+        store(holder, table)
+    except Undecided:
+        forget(holder)
+
+
+def without(cx: Machine, table: Table, dropped: Value, strict: bool = True) -> Table:
+    """A frame less some columns. Unless it is `strict`, they need not exist."""
+    try:
+        names = labels(dropped)
+    except Undecided:
+        return table.of_width()
+    if None in names or table.width is None:
+        return table.of_width()
+    present = [column.name for column in table.columns or [Column()]]
+    if set(names) <= set(present) or (not strict and None not in present):
+        return table.with_columns(cx, [c for c in table.columns or () if c.name not in names])
+    return table.of_width(table.width - len(set(names)) if strict and None in present else None)
+
+
+@method("drop")
+def drop(
+    cx: Machine,
+    self: Instance,
+    labels: Value = None,
+    axis: Value = 0,
+    *,
+    index: Value = None,
+    columns: Value = None,
+    errors: str = "raise",
+) -> Table:
+    table = table_of(self)
+    if labels is not None:
+        index, columns = (None, labels) if across(axis) else (labels, None)
+    if columns is not None:
+        table = without(cx, frame_of(self), columns, errors == "raise")
+    return table if index is None else filtered(table)
+
+
+@method("pop")
+@function("pandas._frames.pop")
+def pop(cx: Machine, self: Instance, item: Value) -> Value:
+    table = table_of(self)
+    if table.width is None:
+        forget(self)
+        raise Undecided
+    store(self, without(cx, table, item))
+    return table.series(_column(table, label(item)))
+
+
+@method("set_index")
+def set_index(cx: Machine, self: Instance, keys: Value, *, drop: bool = True) -> Table:
+    table = frame_of(self).reindexed()
+    if not drop:
+        return table
+    by_name = _is_name(keys) or (
+        isinstance(keys, ListValue) and all(isinstance(run.item, str) for run in keys.runs)
+    )
+    return without(cx, table, keys) if by_name else table.of_width()
+
+
+@method("reset_index")
+def reset_index(self: Instance, *, drop: bool = False) -> Table:
+    table = table_of(self).reindexed(NUMBERED)
+    return table if drop else table.of_width()
+
+
+@method("assign")
+def assign(cx: Machine, self: Instance, **columns: Value) -> Table:
+    table = frame_of(self)
+    for name, value in columns.items():
+        table = _assigned(cx, table, name, value)
+    return table

@@ -1,0 +1,155 @@
+"""What estimators, encoders and metrics demand of their arrays."""
+
+from __future__ import annotations
+
+from dryfit.interpreter import Machine
+from dryfit.libraries.common.data_files import noted
+from dryfit.libraries.common.frames import is_table, table_of
+from dryfit.libraries.common.labels import classes_in, top_label
+from dryfit.libraries.registry import function
+from dryfit.libraries.sklearn.splitting import common_rows
+from dryfit.shapes.checks import Mismatch, Undecided, counted, require_equal, show
+from dryfit.sizes import DATA, Size, below, differ, minimum, symbol
+from dryfit.values import ListValue, Tensor, Unknown, Value
+from dryfit.values.conversions import as_tensor
+from dryfit.values.joins import is_size
+
+
+def _array(data: Value) -> Tensor:
+    try:
+        found = as_tensor(data)
+    except Undecided:
+        return Tensor(None)
+    return Tensor(None) if isinstance(data, ListValue) and data.length == 0 else found
+
+
+@function("sklearn._checks.samples")
+def samples(data: Value, who: str, fitted: Value = None) -> tuple[Size, Size]:
+    """The rows and width of a table of samples, which must be as wide as the one that was fitted."""
+    array = _array(data)
+    shape = array.with_rank(2) if array.shape else (array.axes.axis(0), symbol("features", low=1))
+    if array.shape is not None and len(array.shape) != 2:
+        advice = "flatten each sample with reshape(len(x), -1)"
+        if len(array.shape) < 2:
+            advice = "use reshape(-1, 1) for one feature, or reshape(1, -1) for one sample"
+        message = f"{who} needs 2 axes, samples and features, but {show(array.shape)} has {len(array.shape)}"
+        raise Mismatch("rank", message, array, advice=advice)
+
+    def fault(width: Size, wanted: Size) -> Mismatch:
+        message = f"{who} was fitted on {counted(wanted, 'feature')}, but {show(shape)} has {width}"
+        return Mismatch("layer-input", message, width, wanted, array)
+
+    return shape[0], require_equal(shape[1], fitted, fault) if is_size(fitted) else shape[1]
+
+
+@function("sklearn._checks.fitted_width")
+def fitted_width(cx: Machine, data: Value, who: str) -> Size:
+    width = samples(data, who)[1]
+    return noted(cx, width, f"the {who} is fitted on {counted(width, 'feature')}", width)
+
+
+@function("sklearn._checks.label_rows")
+def label_rows(data: Value, who: str) -> Size:
+    """The length of labels that must be a vector or a single column."""
+    array = _array(data)
+    shape = array.shape
+    if not shape:
+        return array.axes.axis(0)
+    if len(shape) > 2 or (len(shape) == 2 and differ(shape[1], 1)):
+        message = f"{who} needs one label for each sample, but the labels have shape {show(shape)}"
+        advice = "pass class numbers, such as argmax(axis=1) of one-hot rows"
+        raise Mismatch("rank", message, array, advice=advice)
+    return shape[0]
+
+
+@function("sklearn._checks.class_count")
+def class_count(data: Value) -> Size:
+    """How many distinct labels there are."""
+    items = data.items if isinstance(data, ListValue) else None
+    if items and all(isinstance(item, str | int) for item in items):
+        return len(set(items))
+    known = classes_in(_array(data))
+    return symbol("classes", DATA, 1) if known is None else known
+
+
+@function("sklearn._checks.category_count")
+def category_count(data: Value) -> Size:
+    """How many distinct values the columns of a table have, added up."""
+    if is_table(data) and (columns := table_of(data).columns):
+        counts = [c.classes for c in columns if c.complete and c.classes is not None]
+        if len(counts) == len(columns):
+            return sum(counts)
+    one_column = not isinstance(data, ListValue) and (_array(data).shape or ())[1:] == (1,)
+    return class_count(data) if one_column else symbol("categories", DATA, 1)
+
+
+@function("sklearn._checks.encoded_labels")
+def encoded_labels(cx: Machine, rows: Size, classes: Size) -> Tensor:
+    return Tensor((rows,), "int64", top=top_label(cx, classes, f"there are {classes} classes"))
+
+
+@function("sklearn._checks.sparse")
+def sparse(dense: Tensor, to_array: Value) -> Value:
+    """A sparse matrix: an unknown value, but for its shape and `toarray`."""
+    result = Unknown()
+    result.cells.update(shape=dense.shape, toarray=to_array)
+    return result
+
+
+@function("sklearn._checks.component_count")
+def component_count(wanted: Value, rows: Size, width: Size) -> Size:
+    most = minimum(rows, width)
+    if not is_size(wanted):
+        return most if wanted is None else symbol("components", DATA, 1)
+    if below(rows, wanted) or below(width, wanted):
+        message = f"{wanted} components cannot be found in data of shape {show((rows, width))}"
+        raise Mismatch("shape-mismatch", message, wanted, most)
+    return wanted
+
+
+def _outputs(data: Value) -> Size | None:
+    shape = _array(data).shape
+    return None if not shape or len(shape) > 2 else (*shape, 1)[1]
+
+
+@function(
+    "sklearn.metrics.{mean_squared_error,root_mean_squared_error,mean_absolute_error,r2_score}",
+    "sklearn.metrics.{accuracy_score,precision_score,recall_score,f1_score,classification_report}",
+)
+def score(cx: Machine, y_true: Value, y_pred: Value, *others: Value, **options: Value) -> Value:
+    common_rows(cx, y_true, y_pred)
+    for array in map(_array, (y_true, y_pred)):
+        if len(array.shape or ()) > 2:
+            message = f"a metric takes 1 or 2 axes, but {show(array.shape)} has {len(array.dims)}"
+            raise Mismatch("rank", message, array)
+    wanted, found = _outputs(y_true), _outputs(y_pred)
+    if wanted is not None and found is not None and differ(wanted, found):
+        shapes = f"{show(_array(y_true).shape)} and {show(_array(y_pred).shape)}"
+        message = f"the labels and the predictions must be equally wide, but are {shapes}"
+        advice = "to compare classes, take argmax(axis=1) of scores and of one-hot rows"
+        raise Mismatch("loss-target", message, found, wanted, advice=advice)
+    return Unknown(data=True)
+
+
+@function("sklearn.metrics.confusion_matrix")
+def confusion_matrix(cx: Machine, y_true: Value, y_pred: Value, **options: Value) -> Value:
+    common_rows(cx, y_true, y_pred)
+    for labels in (y_true, y_pred):
+        label_rows(labels, "confusion_matrix")
+    classes = symbol("classes", DATA, 1)
+    return Tensor((classes, classes), "int64" if options.get("normalize") is None else None)
+
+
+@function("sklearn.metrics.{roc_auc_score,average_precision_score}")
+def ranking_score(cx: Machine, y_true: Value, y_score: Value, **options: Value) -> Value:
+    common_rows(cx, y_true, y_score)
+    return Unknown(data=True)
+
+
+@function("sklearn.metrics.roc_curve")
+def roc_curve(cx: Machine, y_true: Value, y_score: Value, **options: Value) -> Value:
+    common_rows(cx, y_true, y_score)
+    for values in (y_true, y_score):
+        label_rows(values, "roc_curve")
+    points = symbol("thresholds", DATA, 2)
+    return cx.stamp(tuple([Tensor((points,), "float64") for _ in range(3)]), "np.ndarray")

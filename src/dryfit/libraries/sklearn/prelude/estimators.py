@@ -1,0 +1,120 @@
+"""The commonest estimators: what `fit` and `predict` demand of shapes, and what they give."""
+
+from dryfit.intrinsics import export, shape_of, unknown
+from sklearn._checks import class_count, common_rows, label_rows
+
+from dryfit.libraries.sklearn.prelude.transformers import Fitted, array
+
+
+class Estimator(Fitted):
+    """It takes one target or several for each sample."""
+
+    _one_target = False
+
+    def fit(self, X, y, *args, **kwargs):
+        self._fit_width(X)
+        common_rows(X, y)
+        self._one_target = len(shape_of(y) or ()) == 1
+        self._classes = class_count(y)
+        return self
+
+    def predict(self, X):
+        rows = self._samples(X)[0]
+        return array(rows, dtype=None) if self._one_target else unknown()
+
+    def predict_proba(self, X):
+        rows = self._samples(X)[0]
+        return array(rows, self._classes) if self._one_target else unknown()
+
+    def score(self, X, y, *args, **kwargs):
+        self._samples(X)
+        common_rows(X, y)
+        return unknown("float")
+
+
+class OneTarget(Estimator):
+    def fit(self, X, y, *args, **kwargs):
+        label_rows(y, type(self).__name__)
+        super().fit(X, y)
+        self._one_target = True
+        return self
+
+
+@export("sklearn.linear_model.LinearRegression")
+class LinearRegression(Estimator):
+    pass
+
+
+@export("sklearn.linear_model.Ridge")
+class Ridge(Estimator):
+    pass
+
+
+@export("sklearn.linear_model.Lasso")
+class Lasso(Estimator):
+    pass
+
+
+@export("sklearn.tree.DecisionTreeClassifier")
+class DecisionTreeClassifier(Estimator):
+    pass
+
+
+@export("sklearn.tree.DecisionTreeRegressor")
+class DecisionTreeRegressor(Estimator):
+    pass
+
+
+@export("sklearn.ensemble.RandomForestClassifier")
+class RandomForestClassifier(Estimator):
+    pass
+
+
+@export("sklearn.ensemble.RandomForestRegressor")
+class RandomForestRegressor(Estimator):
+    pass
+
+
+@export("sklearn.neighbors.KNeighborsClassifier")
+class KNeighborsClassifier(Estimator):
+    pass
+
+
+@export("sklearn.neighbors.KNeighborsRegressor")
+class KNeighborsRegressor(Estimator):
+    pass
+
+
+@export("sklearn.linear_model.LogisticRegression")
+class LogisticRegression(OneTarget):
+    pass
+
+
+@export("sklearn.svm.SVC")
+class SVC(OneTarget):
+    pass
+
+
+@export("sklearn.svm.SVR")
+class SVR(OneTarget):
+    pass
+
+
+@export("sklearn.svm.LinearSVC")
+class LinearSVC(OneTarget):
+    pass
+
+
+@export("sklearn.naive_bayes.GaussianNB")
+class GaussianNB(OneTarget):
+    pass
+
+
+@export("sklearn.ensemble.GradientBoostingClassifier")
+class GradientBoostingClassifier(OneTarget):
+    pass
+
+
+@export("sklearn.ensemble.GradientBoostingRegressor")
+class GradientBoostingRegressor(OneTarget):
+    pass

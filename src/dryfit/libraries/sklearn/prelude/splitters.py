@@ -1,0 +1,51 @@
+"""Cross-validation's splitters, and the record that datasets come in."""
+
+from dryfit.intrinsics import export, is_unknown, repeated, tensor, unknown
+from sklearn._checks import common_rows, folds, split_sizes
+
+
+@export("sklearn.utils.Bunch")
+class Bunch:
+    def __init__(self, **fields):
+        self.__dict__.update(fields)
+
+    def __getitem__(self, name):
+        return unknown() if is_unknown(name) else getattr(self, name)
+
+    def __setitem__(self, name, value):
+        setattr(self, name, value)
+
+    def __iter__(self):
+        return iter(unknown())
+
+
+@export("sklearn.model_selection.KFold")
+class KFold:
+    _even = True
+
+    def __init__(self, n_splits=5, shuffle=False, random_state=None):
+        self.n_splits = n_splits
+
+    def split(self, X, y=None, groups=None):
+        return folds(common_rows(X, y, groups), self.n_splits, self._even)
+
+    def get_n_splits(self, X=None, y=None, groups=None):
+        return self.n_splits
+
+
+@export("sklearn.model_selection.{StratifiedKFold,GroupKFold}")
+class StratifiedKFold(KFold):
+    _even = False
+
+
+@export("sklearn.model_selection.{ShuffleSplit,StratifiedShuffleSplit}")
+class ShuffleSplit(KFold):
+    def __init__(self, n_splits=10, test_size=None, train_size=None, random_state=None):
+        self.n_splits = n_splits
+        self.test_size = 0.1 if test_size is None and train_size is None else test_size
+        self.train_size = train_size
+
+    def split(self, X, y=None, groups=None):
+        sizes = split_sizes(common_rows(X, y, groups), self.test_size, self.train_size)
+        pair = tuple([tensor((rows,), "int64", "np.ndarray") for rows in sizes])
+        return repeated([(pair, self.n_splits)], "iterator")
