@@ -8,6 +8,8 @@ A crashing mutant is found if an error shows the edited line, or a line of the r
 import argparse
 import random
 import re
+import shutil
+import zlib
 from collections import Counter
 from pathlib import Path
 
@@ -58,6 +60,16 @@ def judge(subject, line, code, answer):
     return "missed", f"line {answer['lines'][-1:]}: {answer['fails']}: {answer['message']}{said}"
 
 
+def keep(folder, subject, code):
+    """Write a mutant beside the other files of its program."""
+    folder /= f"{Path(subject.name).stem}-{zlib.crc32(code.encode()):08x}"
+    if subject.folder:
+        shutil.copytree(subject.folder, folder, dirs_exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "main.py").write_text(code)
+    return folder / "main.py"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--corpus", type=Path, help="a folder of checkouts")
@@ -66,6 +78,7 @@ def main():
     parser.add_argument(
         "--match", default="", help="only the programs whose name or environment matches"
     )
+    parser.add_argument("--keep", type=Path, help="a folder for the mutants that were misjudged")
     options = parser.parse_args()
     chosen = [
         s for s in subjects(options.corpus) if re.search(options.match, f"{s.environment} {s.name}")
@@ -88,6 +101,8 @@ def main():
             print(
                 f"{verdict}: {subject.name}:{line} [{subject.environment}, {kind}] {edited}\n    {detail}"
             )
+            if options.keep:
+                print(f"    {keep(options.keep, subject, code)}")
     from_corpus = sum(subject.folder is None for subject in working)
     print(
         f"\n{len(drawn)} mutants of {len(working)} programs, {from_corpus} of them from the corpus"

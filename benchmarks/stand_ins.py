@@ -20,14 +20,14 @@ _TEXT_SETS = {"imdb": (25000, 25000, 2), "reuters": (8982, 2246, 46)}
 
 
 def _labels(rows, shape, classes):
-    return (np.arange(rows) % classes).astype("uint8").reshape((rows,) + shape)
+    return (np.arange(rows) % classes).astype("uint8").reshape((rows, *shape))
 
 
 def _image_loader(rows, shape, label_shape, classes):
     def load_data(*args, **kwargs):
         parts = (rows, 10000)
         return tuple(
-            (np.zeros((n,) + shape, "uint8"), _labels(n, label_shape, classes)) for n in parts
+            (np.zeros((n, *shape), "uint8"), _labels(n, label_shape, classes)) for n in parts
         )
 
     return load_data
@@ -106,9 +106,9 @@ def note_shape(line, name, value):
 
 def install(keras):
     builtins.first_and_last, builtins.note_shape = first_and_last, note_shape
-    if keras is None:
+    tensorflow = sys.modules.get("tensorflow")
+    if not hasattr(tensorflow, "keras"):
         return
-    tensorflow = sys.modules["tensorflow"]
     for module in {keras, tensorflow.keras}:
         for name, facts in _IMAGE_SETS.items():
             getattr(module.datasets, name).load_data = _image_loader(*facts)

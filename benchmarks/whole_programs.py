@@ -92,9 +92,8 @@ def main():
             totals[result] += 1
             code = subject.code.split("\n")[line - 1].strip()[:110]
             if result == "wrong":
-                print(
-                    f"wrong: {subject.name}:{line} {code}\n    {name} is {real}, not {set(inferred[line, name])}"
-                )
+                print(f"wrong: {subject.name}:{line} {code}")
+                print(f"    {name} is {real}, not {set(inferred[line, name])}")
             elif result == "gap":
                 gaps.append(f"{line} {code}")
         if gaps:

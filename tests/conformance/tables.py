@@ -13,10 +13,13 @@ _OPTIONS = re.compile(r"\{\{(.*?)\}\}(?!\})", re.DOTALL)
 _ARRAYS = """import numpy as np
 def A(*shape, dtype="float32"): return np.ones(shape, dtype)
 """
-_TENSORS = """def T(*shape, dtype="float32"): return tf.ones(shape, dtype)
-"""
-_KERAS = """layers, K = keras.layers, keras.backend
-"""
+# What samples may use, by a word in their environment's imports.
+_HELPERS = {
+    "tensorflow": 'def T(*shape, dtype="float32"): return tf.ones(shape, dtype)\n',
+    "keras": "layers, K = keras.layers, keras.backend\n",
+    "torch": 'def T(*shape, dtype="float32"): return torch.ones(shape, dtype=getattr(torch, dtype))\n',
+    "jax": 'def T(*shape, dtype="float32"): return jnp.ones(shape, dtype)\n',
+}
 
 
 class Sample(NamedTuple):
@@ -31,7 +34,7 @@ class Sample(NamedTuple):
     @property
     def code(self):
         imports = ENVIRONMENTS[self.environment].imports
-        helpers = (_TENSORS if "tensorflow" in imports else "") + (_KERAS if imports else "")
+        helpers = "".join(text for word, text in _HELPERS.items() if word in imports)
         return imports + _ARRAYS + helpers + self.setup + self.text
 
     @property

@@ -13,6 +13,10 @@ from dryfit.profiles.releases import profile_of
 ROOT = Path(__file__).parents[2]
 _WORKER = Path(__file__).with_name("worker.py")
 _TF = "import tensorflow as tf\n"
+_TORCH = "import torch\nimport torch.nn.functional as F\nfrom torch import nn\n"
+_JAX = "import jax\nimport jax.numpy as jnp\nfrom jax import lax\n"
+_NEWEST = ("tf2.21", "keras3", "numpy2")
+_TWO_DEVICES = (("XLA_FLAGS", "--xla_force_host_platform_device_count=2"),)
 
 
 class Environment(NamedTuple):
@@ -28,8 +32,14 @@ class Environment(NamedTuple):
 
 
 ENVIRONMENTS = {
-    "python": Environment(("tf2.21", "keras3", "numpy2"), "", ""),
-    "current": Environment(("tf2.21", "keras3", "numpy2"), "", _TF + "import keras\n"),
+    "python": Environment(_NEWEST, "", ""),
+    "torch": Environment(_NEWEST, "", _TORCH, (("OMP_NUM_THREADS", "1"),)),
+    "torchvision": Environment(
+        _NEWEST, "torchvision", _TORCH + "import torchvision\n", (("OMP_NUM_THREADS", "1"),)
+    ),
+    "jax": Environment(_NEWEST, "", _JAX, _TWO_DEVICES),
+    "flax": Environment(_NEWEST, "", _JAX + "import flax\nimport optax\n", _TWO_DEVICES),
+    "current": Environment(_NEWEST, "", _TF + "import keras\n"),
     "tf-keras": Environment(
         ("tf2.21", "tfkeras2.21", "numpy2"),
         "",

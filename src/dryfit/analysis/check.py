@@ -58,6 +58,7 @@ def _frameworks(cx: Machine) -> tuple[str, ...]:
     used = {name.partition(".")[0] for name in cx.world.used}
     tensorflow, keras, numpy = (release.title for release in cx.profile.releases)
     titles = [tensorflow] * bool(used & {"tf", "tf1"}) + [keras] * ("keras" in used)
+    titles += ["PyTorch"] * ("torch" in used) + ["JAX"] * bool(used & {"jax", "flax"})
     return tuple(titles or [numpy] * ("np" in used))
 
 

@@ -25,7 +25,9 @@ _TENSOR_PACKAGES = {
     "pandas": "pandas", "sklearn": "sklearn",
     "PIL": "imaging", "cv2": "imaging", "skimage": "imaging", "imageio": "imaging",
     "scipy": "scipy", "h5py": "hdf5",
-    "torch": "torch", "torchvision": "torch", "jax": "jax", "flax": "jax", "optax": "jax",
+    "torch": "torch", "torchvision": "torchvision", "einops": "einops", "safetensors": "torch",
+    "lightning": "lightning", "pytorch_lightning": "lightning",
+    "jax": "jax", "flax": "flax", "optax": "optax",
 }  # fmt: skip
 _PYTHON_KINDS = frozenset({
     "builtins", "object", "type", "function", "unknown", "shape", "NoneType", "bool", "int", "float",
@@ -43,6 +45,10 @@ _CONVENTIONS = {
     "tf": "tensorflow", "np": "numpy", "numpy": "numpy", "pd": "pandas", "keras": "keras",
     "K": "keras.backend", "layers": "keras.layers", "slim": "tensorflow.contrib.slim",
     "plt": "matplotlib.pyplot", "os": "os", "math": "math", "cv2": "cv2",
+    "torch": "torch", "nn": "torch.nn", "F": "torch.nn.functional", "optim": "torch.optim",
+    "torchvision": "torchvision", "transforms": "torchvision.transforms",
+    "DataLoader": "torch.utils.data.DataLoader", "Variable": "torch.autograd.Variable",
+    "jax": "jax", "jnp": "jax.numpy", "lax": "jax.lax", "optax": "optax", "nnx": "flax.nnx",
 }  # fmt: skip
 _CONVENTIONAL_CLASSES = ("keras.layers", "keras.models")
 

@@ -20,7 +20,11 @@ ALIASES: dict[str, str] = {}
 PARENT_KINDS: dict[str, tuple[str, ...]] = {}
 
 # The kind of tensor that the functions under each prefix return.
-_MAKES = {"tf": "tf.Tensor", "tf1": "tf.Tensor", "keras": "tf.Tensor", "tfds": "tf.Tensor"}
+_MAKES = {
+    **dict.fromkeys(("tf", "tf1", "keras", "tfds"), "tf.Tensor"),
+    **dict.fromkeys(("torch", "torchvision", "lightning"), "torch.Tensor"),
+    **dict.fromkeys(("jax", "flax", "optax"), "jax.Array"),
+}
 
 
 def expand(names: Iterable[str]) -> Iterator[str]:

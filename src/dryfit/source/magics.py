@@ -11,7 +11,7 @@ _STRINGS_AND_COMMENTS = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|#.*""
 
 
 def without_magics(text: str) -> str:
-    lines = []
+    lines: list[str] = []
     depth, continued, in_string = 0, False, False
     for line in text.split("\n"):
         # Inside brackets or a string, a leading `%` is Python's own.

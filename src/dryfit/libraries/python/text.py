@@ -19,7 +19,10 @@ _GIVE_TEXT = (
     "rjust rstrip strip swapcase title upper zfill"
 )
 _GIVE_LISTS = "partition rpartition rsplit split splitlines"
-_GIVE_OTHERS = "count endswith find index isalnum isalpha isdigit islower isnumeric isspace isupper rfind startswith"
+_GIVE_OTHERS = (
+    "count endswith find index isalnum isalpha "
+    "isdigit islower isnumeric isspace isupper rfind startswith"
+)
 
 
 def _method(name: str) -> Native:

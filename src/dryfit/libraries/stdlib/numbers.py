@@ -37,9 +37,24 @@ def _register_math(name: str) -> None:
         return traced(result, origin) if type(result) is int else result
 
 
-for (
-    _name
-) in "sqrt isqrt log log2 log10 exp pow sin cos tan tanh fabs gcd isnan isinf isfinite".split():
+for _name in [
+    "sqrt",
+    "isqrt",
+    "log",
+    "log2",
+    "log10",
+    "exp",
+    "pow",
+    "sin",
+    "cos",
+    "tan",
+    "tanh",
+    "fabs",
+    "gcd",
+    "isnan",
+    "isinf",
+    "isfinite",
+]:
     _register_math(_name)
 
 

@@ -119,7 +119,8 @@ def accumulate(iterable, func=lambda total, item: total + item):
 @export("itertools.pairwise")
 def pairwise(iterable):
     items = list(iterable)
-    return zip(items, items[1:])
+    later = items[1:]
+    return zip(items, later)
 
 
 class _Managed:
