@@ -5,7 +5,15 @@ from __future__ import annotations
 from dryfit.interpreter import Machine
 
 EXCEPTIONS = ("ValueError", "InvalidArgumentError", "OpError")
-INERT = ("keras.callbacks", "keras.config", "keras.utils.plot_model", "keras.utils.get_file")
+INERT = (
+    "keras.callbacks", "keras.config", "keras.mixed_precision", "keras.utils.plot_model",
+    "keras.utils.get_file", "keras.utils.model_to_dot", "keras.utils.set_random_seed",
+    "keras.utils.Progbar", "keras.utils.get_custom_objects", "keras.saving.get_custom_objects",
+    "keras.utils.disable_interactive_logging", "keras.utils.enable_interactive_logging",
+    "keras.random.SeedGenerator", "keras.backend.set_session", "keras.backend.set_epsilon",
+    "keras.initializers.serialize", "keras.regularizers.serialize", "keras.constraints.serialize",
+    "keras.activations.serialize",
+)  # fmt: skip
 
 
 def spellings(cx: Machine, path: str) -> list[str]:

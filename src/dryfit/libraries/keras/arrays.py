@@ -93,8 +93,8 @@ def with_rows(data: Value, rows: Size) -> Value:
         if not isinstance(leaf, Tensor) or leaf.shape == ():
             return leaf
         if leaf.shape is None:
-            last = {axis: size for axis, size in leaf.axes.sizes.items() if axis == -1}
-            result = Tensor(None, leaf.dtype, axes=OpenAxes({**last, 0: rows}))
+            kept = {axis: size for axis, size in leaf.axes.sizes.items() if axis >= -1}
+            result = Tensor(None, leaf.dtype, axes=OpenAxes({**kept, 0: rows}))
         else:
             result = Tensor((rows, *leaf.shape[1:]), leaf.dtype, top=leaf.top)
         result.kind, result.origin = "tf.Tensor", leaf.origin

@@ -35,3 +35,13 @@ def set_image_dim_ordering(cx: Machine, dim_ordering: Value) -> None:
 @function("keras.{backend,config}.backend")
 def backend(cx: Machine) -> str:
     return "theano" if cx.profile.has("keras-on-theano") else "tensorflow"
+
+
+@function("keras.{backend,config}.floatx")
+def floatx(cx: Machine) -> Value:
+    return read(cx.state("keras").get("floatx", "float32"))
+
+
+@function("keras.{backend,config}.set_floatx")
+def set_floatx(cx: Machine, value: Value) -> None:
+    cx.state("keras").put("floatx", value)

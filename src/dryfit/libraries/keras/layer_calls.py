@@ -343,3 +343,11 @@ def first_trace(cx: Machine) -> Iterator[bool]:
 def masks_in_use(cx: Machine) -> None:
     """Masks are not followed: once a layer makes one, any layer may be given one."""
     cx.state("keras").put("masks", True)
+
+
+@function("keras._engine.counted_call")
+def counted_call(cx: Machine, layer: Value, inputs: Value) -> Value:
+    """A call that a Sequential makes for the program, counted as one of the program's operations."""
+    place, result = cx.here, cx.call(layer, (inputs,))
+    cx.tally.observe(place, (inputs,), result, True)
+    return result

@@ -75,11 +75,14 @@ def _paired(cx: Machine, declared: Value, given: Value, how: str) -> Sequence[Va
     )
 
 
-def _as_declared(key: Tensor, given: Tensor) -> Tensor:
-    """A value of unknown rank is taken to fit. Only its number of rows may be known."""
-    if not key.shape:
+def _as_declared(key: Value, given: Tensor) -> Tensor:
+    """A value of unknown rank is taken to fit, but for the sizes that are known."""
+    if not isinstance(key, Tensor) or not key.shape or given.shape is not None:
         return given
     rest = [symbol(low=1) if static_size(size) is None else size for size in key.shape[1:]]
+    for axis, size in given.axes.sizes.items():
+        if isinstance(size, int) and 0 < axis < len(key.shape):
+            rest[axis - 1] = size
     rows = given.axes.sizes.get(0, static_size(key.shape[0]))
     tensor = Tensor([symbol("n", LENGTH) if rows is None else rows, *rest], key.dtype)
     tensor.kind, tensor.origin = "tf.Tensor", key.origin
@@ -189,13 +192,12 @@ def _tensor_for(value: Value) -> Tensor:
 def admit(cx: Machine, declared: Value, given: Value, how: str, run_layers: Value) -> Value:
     """A list of (input, value). `run_layers` takes such a list, to try a size that is refused."""
     keys = _ordered(declared)
-    values = [_tensor_for(value) for value in _paired(cx, declared, given, how)]
+    paired = zip(keys, _paired(cx, declared, given, how), strict=True)
+    values = [_as_declared(key, _tensor_for(value)) for key, value in paired]
     feeds: list[Value] = []
     for key, tensor in zip(keys, values, strict=True):
-        if not isinstance(key, Tensor) or key.shape is None:
+        if not isinstance(key, Tensor) or key.shape is None or tensor.shape is None:
             feeds.append((key, tensor))
-        elif tensor.shape is None:
-            feeds.append((key, _as_declared(key, tensor)))
         else:
             try:
                 feeds.append((key, _admitted(cx, key, tensor, how)))

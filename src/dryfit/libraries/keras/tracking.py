@@ -14,11 +14,11 @@ from dryfit.values.structures import leaves, tensors_in
 _WORD_START = re.compile(r"(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])")
 # The engine's own attributes, which hold no weights of the layer's.
 _UNTRACKED = frozenset({
-    "name", "built", "trainable", "dtype", "input_spec", "optimizer", "loss", "history", "inputs",
+    "name", "built", "_trainable", "dtype", "input_spec", "optimizer", "loss", "history", "inputs",
     "outputs", "_symbolic_calls", "_symbolic_losses", "_initial_weights", "_batch_input_shape",
     "_compiled", "_stack", "_listed", "_weights_settled",
     "_made_under", "_input_nest", "_output_nest",
-    "_made_weights", "supports_masking",
+    "_made_weights", "supports_masking", "_traced", "_runs_eagerly", "_earlier_rows",
 })  # fmt: skip
 
 
@@ -81,7 +81,7 @@ def weights_where(cx: Machine, layer: Instance, trainable: bool) -> Value:
         if current in seen:
             continue
         seen.add(current)
-        frozen = frozen or read(current.cells.get("trainable")) is False
+        frozen = frozen or read(current.cells.get("_trainable")) is False
         held = _held(current)
         own = tensors_in([read(current.cells.get("_made_weights")), *held])
         for weight in own:

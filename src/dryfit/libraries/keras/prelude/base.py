@@ -98,7 +98,7 @@ class Layer:
     _symbolic_calls = ()
     _symbolic_losses = ()
     built = False
-    trainable = True
+    _trainable = True
     stateful = False
     supports_masking = False
     input_spec = None
@@ -109,7 +109,7 @@ class Layer:
         if name is None:
             name = automatic_name(self._default_name or type(self).__name__)
         self.name = name
-        self.trainable = trainable
+        self._trainable = trainable
         if dtype is not None:
             self.dtype = dtype
         if kwargs:
@@ -220,6 +220,22 @@ class Layer:
     @property
     def compute_dtype(self):
         return self.dtype
+
+    @property
+    def trainable(self):
+        return self._trainable
+
+    @trainable.setter
+    def trainable(self, value):
+        self._trainable = value
+        inner = self._sublayers()
+        if inner and has("keras-freezes-inner-layers"):
+            for layer in inner:
+                layer.trainable = value
+
+    @property
+    def losses(self):
+        return unknown_list()
 
     def add_weight(self, *args, **kwargs):
         shape_first = args and not (isinstance(args[0], str) or args[0] is None)

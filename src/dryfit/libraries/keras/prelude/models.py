@@ -13,6 +13,7 @@ from dryfit.intrinsics import (
 )
 from keras._engine import (
     admit,
+    counted_call,
     distinct,
     graph_layers,
     held_layers,
@@ -217,7 +218,7 @@ class Sequential(Model):
     def _through(self, layer, inputs, when):
         if not is_keras_layer(layer):
             return as_tensor(unknown())
-        outputs = at(layer, when, attempt, layer, inputs)
+        outputs = at(layer, when, attempt, counted_call, layer, inputs)
         return as_tensor(outputs) if is_unknown(outputs) else outputs
 
     def _connect(self, inputs):
