@@ -17,7 +17,12 @@ INERT = (
     "tf.random.set_seed", "tf.set_random_seed", "tf.profiler", "tf.autograph", "tf.data.Options",
     "tf.scalar_summary", "tf.histogram_summary", "tf.image_summary", "tf.merge_summary",
     "tf.merge_all_summaries", "tf.train.SummaryWriter", "tf.contrib.slim.model_analyzer",
-    "tf.print",
+    "tf.print", "tf.train.start_queue_runners", "tf.train.add_queue_runner", "tf.train.QueueRunner",
+    "tf.train.ClusterSpec", "tf.train.Server", "tf.distribute.Server", "tf.train.write_graph",
+    "tf.distribute.cluster_resolver", "tf.tpu.experimental.initialize_tpu_system", "tf.RunOptions",
+    "tf.RunMetadata", "tf.saved_model.SaveOptions", "tf.saved_model.LoadOptions",
+    "tf.saved_model.utils", "tf.saved_model.signature_def_utils", "tf.python.ops.resources",
+    "tf.train.LoggingTensorHook", "tf.train.StopAtStepHook", "tf.train.replica_device_setter",
 )  # fmt: skip
 
 _KERAS_HOMES = (

@@ -12,7 +12,7 @@ from dryfit.interpreter.natives import recorded
 from dryfit.interpreter.signals import Stop
 from dryfit.libraries.registry import function
 from dryfit.shapes.checks import Undecided
-from dryfit.sizes import origin_of
+from dryfit.sizes import Origin, origin_of, origins_of
 from dryfit.values import HEAP, Bound, Function, Node, Tensor, Value
 from dryfit.values.structures import leaves, map_leaves, tensors_in
 from dryfit.values.tensors import next_serial
@@ -34,6 +34,12 @@ class Body(NamedTuple):
 
     def _is_outside(self, tensor: Tensor) -> bool:
         return tensor.node is not None and tensor.node.serial < self.mark
+
+
+def version_1_loops(cx: Machine) -> dict[Origin, Node]:
+    """The loops by the origins of their results. A Keras layer's node hides those inside it."""
+    found: dict[Origin, Node] = cx.state("traces").setdefault("loops", {})
+    return found
 
 
 @function("tf.internal.graph_mark")
@@ -76,6 +82,9 @@ def record_body(
     for tensor in tensors_in([result])[:1]:
         assert tensor.node is not None
         tensor.node.tags["body"] = body
+        if version_1_loop:
+            origins = origins_of(tensors_in([result]))
+            version_1_loops(cx).update(dict.fromkeys(origins, tensor.node))
     return result
 
 

@@ -17,7 +17,7 @@ from dryfit.libraries.common.tf_saved import (
     latest_prefix,
     save_bundle,
 )
-from dryfit.libraries.registry import function
+from dryfit.libraries.registry import alias, function
 from dryfit.shapes.checks import Mismatch, Undecided, show
 from dryfit.sizes import Origin
 from dryfit.sizes.origins import NOTE
@@ -32,6 +32,9 @@ _SLOT = re.compile(
 )
 _PARTITION = re.compile(r"/part_\d+$")
 _MOST_LISTED = 6
+_BESIDES_SLOTS = "variables besides an optimizer's"
+
+alias("tf.{gfile.DeleteRecursively,io.gfile.rmtree}", "shutil.rmtree")
 
 Named = list[tuple[str | None, Tensor | None]]
 
@@ -44,8 +47,23 @@ def name_of(variable: Value) -> str | None:
     return text_from(plain, getattr(name, "origin", None))
 
 
+@function("tf.internal.with_slots")
+def with_slots(variables: Value) -> Value:
+    """An unknown list: these variables, and others that an optimizer or an average has made."""
+    found = Unknown()
+    found.memo[_BESIDES_SLOTS] = tuple(as_items(variables))
+    return found
+
+
+@function("tf.internal.lacks_only_slots")
+def lacks_only_slots(variables: Value) -> bool:
+    return isinstance(variables, Unknown) and _BESIDES_SLOTS in variables.memo
+
+
 def _named(variables: Value) -> Named:
     """A `var_list` as names and variables, each `None` where it is not known."""
+    if isinstance(variables, Unknown):
+        variables = variables.memo.get(_BESIDES_SLOTS, variables)
     if isinstance(variables, DictValue) and variables.kind == "dict":
         pairs = variables.entries() + [(None, None)] * variables.open
     elif isinstance(variables, DictValue):
@@ -80,7 +98,8 @@ def save_named(cx: Machine, prefix: Value, variables: Value, state_file: Value) 
         if name is not None
     }
     complete = all(name is not None for name, _ in named)
-    save_bundle(cx, prefix, Bundle(stored) if complete else None, state_file)
+    vague = frozenset([0] if lacks_only_slots(variables) else [])
+    save_bundle(cx, prefix, Bundle(stored, None, vague) if complete else None, state_file)
 
 
 @function("tf.internal.restore_named")
@@ -99,6 +118,8 @@ def restore_named(
         return
     named = [(name, item) for name, item in _named(variables) if name is not None]
     missing = [pair for pair in named if pair[0] not in bundle.variables and skip_missing is False]
+    if bundle.vague:
+        missing = [pair for pair in missing if _is_trainable(pair[1]) and not _SLOT.search(pair[0])]
     found = []
     if missing:
         first = _missing(prefix, bundle, *missing[0], {name for name, _ in named})
@@ -108,6 +129,10 @@ def restore_named(
             mismatch.late = resources is not False
             found.append(mismatch)
     saved.first_of(cx, found, "variable")
+
+
+def _is_trainable(variable: Tensor | None) -> bool:
+    return variable is not None and (variable.extras or {}).get("trainable") is True
 
 
 def _missing(
@@ -183,6 +208,12 @@ def latest_checkpoint(
     return latest_prefix(cx, checkpoint_dir, latest_filename or STATE_FILE) or Unknown()
 
 
+@function("tf.internal.holds_checkpoint")
+def holds_checkpoint(cx: Machine, folder: str) -> bool:
+    state = os.path.join(folder, STATE_FILE)
+    return written(cx, state) is not MISSING or locate(cx, state) is not None
+
+
 @function("tf.internal.checkpoint_prefix")
 def checkpoint_prefix(cx: Machine, folder_or_prefix: Value) -> Value:
     """The readers take a folder in place of its latest checkpoint."""
@@ -197,8 +228,10 @@ def checkpoint_prefix(cx: Machine, folder_or_prefix: Value) -> Value:
 
 def _listable(cx: Machine, prefix: Value) -> Bundle:
     bundle = find_bundle(cx, prefix)
+    if bundle is None or bundle.vague:
+        raise Undecided
     # The keys of objects that the program itself saved are not the real ones.
-    if bundle is None or (bundle.objects is not None and written(cx, prefix) is not MISSING):
+    if bundle.objects is not None and written(cx, prefix) is not MISSING:
         raise Undecided
     return bundle
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dryfit.interpreter import Machine
 from dryfit.libraries.common.elementwise import broadcast_all
 from dryfit.libraries.common.pictures import StoredImage, stored_image
+from dryfit.libraries.numpy.raw_bytes import BYTE_COUNT, item_size
 from dryfit.libraries.registry import op
 from dryfit.libraries.signatures import Axes, DType
 from dryfit.libraries.tensorflow.arguments import retyped, run_time_size
@@ -77,6 +78,9 @@ def encode(*args: Value, **named: Value) -> Tensor:
 
 @op("tf.io.decode_raw", "tf1.decode_raw", renamed={"bytes": "input_bytes"})
 def decode_raw(input_bytes: Tensor, out_type: DType, little_endian: Value = True) -> Tensor:
+    count, width = (input_bytes.extras or {}).get(BYTE_COUNT), item_size(out_type)
+    if isinstance(count, int) and width is not None and input_bytes.node is None:
+        return Tensor((*input_bytes.dims, count // width), out_type)
     return Tensor((*input_bytes.dims, run_time_size(input_bytes)), out_type)
 
 

@@ -50,13 +50,17 @@ def snake_case(name: str) -> str:
 @function("tf.internal.feature_count")
 def feature_count(x: Tensor, axis: int, least_rank: int = 2, exact: bool = False) -> Size:
     """The size that a layer's variables are built for, which the graph must know."""
+    if x.shape is None and x.cells is None and (x.extras or {}).get("_unranked") is True:
+        message = "a layer cannot size its variables: its input is declared without a shape"
+        raise Mismatch("invalid-size", message, x, advice="declare all sizes but the batch's")
     if x.shape is None and not exact:
         return x.axes.axis(axis)
     shape = x.with_rank(least_rank)
     require_rank(shape, least_rank, least_rank if exact else None, "the layer's input")
     size = shape[normal_axis(axis, shape)]
     if static_size(size) is None:
-        message = f"a layer cannot size its variables: axis {axis} of {show(shape)} is None"
+        seen = show(map(static_size, shape))
+        message = f"a layer cannot size its variables: axis {axis} of {seen} is None"
         advice = "declare that size, or state it with `set_shape` or a reshape"
         raise Mismatch("invalid-size", message, size, x, advice=advice, raises="TypeError")
     return size

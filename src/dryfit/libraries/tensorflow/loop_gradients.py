@@ -7,13 +7,15 @@ from collections.abc import Iterator, Sequence
 from dryfit.graphs.nodes import ancestors
 from dryfit.interpreter import Machine
 from dryfit.libraries.registry import function
-from dryfit.libraries.tensorflow.bodies import Body
+from dryfit.libraries.tensorflow.bodies import Body, version_1_loops
 from dryfit.shapes.checks import Mismatch
 from dryfit.sizes import Origin, Place, Size, origin_of, origins_of, traced
 from dryfit.sizes.origins import NOTE
 from dryfit.values import Bound, Instance, Node, Tensor, Value
 from dryfit.values.dtypes import is_float
 from dryfit.values.structures import leaves, tensors_in
+
+_LONGEST_HISTORY = 20_000
 
 
 def _nested_loops(outputs: Sequence[Node], outer: Node | None) -> Iterator[tuple[Node, Node]]:
@@ -46,6 +48,8 @@ def _depends(cx: Machine, loop: Node, sources: Sequence[Tensor], any_layer: bool
         if tensor.origin in wanted:
             return True
         if node is None:
+            if any_layer and tensor.extras and tensor.extras.get("trainable") is True:
+                return True
             if tensor.origin is not None and wanted & set(tensor.origin.ancestry()):
                 return True
         elif node not in seen:
@@ -78,7 +82,10 @@ def check_nested_loops(
         isinstance(leaf, Tensor) and leaf.kind != "tf.Operation" for leaf in leaves(dependencies)
     ):
         return
-    for outer, inner in _nested_loops(ancestors(tensors_in([ys])), None):
+    results, loops = tensors_in([ys]), version_1_loops(cx)
+    history = [step for start in origins_of(results) for step in start.ancestry(_LONGEST_HISTORY)]
+    nodes = [*ancestors(results), *[loops[step] for step in history if step in loops]]
+    for outer, inner in _nested_loops(list(dict.fromkeys(nodes)), None):
         if _depends(cx, inner, tensors_in([xs]), any_layer) and cx.profile.has(
             "tf-nested-loop-gradient-fails"
         ):

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dryfit.interpreter import Machine
+from dryfit.libraries.common.streams import as_stream
 from dryfit.libraries.registry import function, op
 from dryfit.shapes.checks import Mismatch, Pattern, Undecided, show, warn
-from dryfit.sizes import DATA, DYNAMIC, Size, differ, symbol
+from dryfit.sizes import DATA, DYNAMIC, Origin, Size, differ, origin_of, origins_of, symbol
 from dryfit.values import DictValue, Instance, ListValue, ShapeTuple, Tensor, Unknown, Value
 from dryfit.values.conversions import as_items, as_pattern, static_size
 from dryfit.values.joins import join
-from dryfit.values.structures import leaves, map_leaves
+from dryfit.values.structures import leaves, map_leaves, tensors_in
 
 
 def _patterns(cx: Machine, state: Value, invariants: Value) -> Iterator[Pattern | None]:
@@ -75,9 +76,56 @@ def _clash(left: Pattern, right: Pattern) -> list[Size] | None:
     return None
 
 
+def _hidden(cx: Machine) -> set[Origin]:
+    """Where the sizes come from that dryfit knows, but a trace sees as `None`."""
+    found: set[Origin] = cx.state("traces").setdefault("hidden", set())
+    return found
+
+
+@function("tf.internal.hide_values")
+def hide_values(cx: Machine, arguments: Value) -> None:
+    """A trace does not know the values of its arguments."""
+    for tensor in tensors_in([arguments]):
+        _hidden(cx).update(origins_of(tensor.values or ()))
+
+
+@function("tf.internal.hide_sizes")
+def hide_sizes(cx: Machine, stream: Value, static: Value) -> None:
+    """A trace knows of a dataset's elements only what is `static`."""
+    patterns = [tensor.shape for tensor in tensors_in([static])]
+    for part in as_stream(stream).stretches:
+        # An object among them holds a value for each replica.
+        parts = [
+            leaf.cells.get("values") if isinstance(leaf, Instance) else leaf
+            for leaf in leaves(part.element)
+        ]
+        tensors = tensors_in(parts)
+        for index, tensor in enumerate(tensors):
+            sizes = tensor.shape or ()
+            pattern = patterns[index] if len(patterns) == len(tensors) else None
+            if pattern is not None and len(pattern) == len(sizes):
+                pairs = zip(sizes, pattern, strict=True)
+                sizes = tuple([size for size, seen in pairs if static_size(seen) is None])
+            _hidden(cx).update(origins_of(sizes))
+
+
+def _as_traced(cx: Machine, shape: Pattern) -> Pattern:
+    hidden = _hidden(cx)
+
+    def is_hidden(size: Size | None) -> bool:
+        origin = origin_of(size)
+        return origin is not None and not hidden.isdisjoint(origin.ancestry(100))
+
+    return tuple([None if is_hidden(size) else size for size in shape]) if hidden else shape
+
+
 @function("tf.internal.require_steady")
 def require_steady(
-    before: Value, after: Value, option: str | None = None, name: str = "a loop variable"
+    cx: Machine,
+    before: Value,
+    after: Value,
+    option: str | None = None,
+    name: str = "a loop variable",
 ) -> None:
     """Demand that one trip leaves the static shapes of the state as they were."""
     if len(leaves(before)) != len(leaves(after)):
@@ -87,8 +135,9 @@ def require_steady(
             continue
         if old.shape is None or new.shape is None:
             continue
-        sizes = _clash(old.shape, new.shape)
-        pairs = list(zip(old.shape, new.shape, strict=False))
+        entering = _as_traced(cx, old.shape)
+        sizes = _clash(entering, new.shape)
+        pairs = list(zip(entering, new.shape, strict=False))
         if sizes is None and not any(
             isinstance(a, int) and static_size(b) is None for a, b in pairs
         ):

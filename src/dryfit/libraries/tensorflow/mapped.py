@@ -131,7 +131,7 @@ def _mention(mismatch: Mismatch, element: Tensor) -> None:
     mismatch.culprits = (*mismatch.culprits, element)
     if not element.shape:
         mismatch.advice = _KEEP_AN_AXIS
-    elif not mismatch.advice:
+    elif not mismatch.advice and mismatch.rule != "window-size":
         mismatch.advice = (
             f"write the function for one element of shape {show(element.shape)}, with no batch "
             "axis, or add that axis with `[None]`"

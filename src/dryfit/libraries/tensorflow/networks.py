@@ -258,7 +258,7 @@ def sampled_loss(
     **named: Value,
 ) -> Tensor:
     targets, rows = labels.with_rank(2), inputs.with_rank(2)
-    require_rank(targets, 2, what="the labels")
+    require_rank(targets, 2, what="`labels`")
     require_rank(rows, 2)
     what = "the labels and (rows, num_true)"
     require_same_shape(targets[1:], (num_true,), "loss-target", what)

@@ -13,7 +13,7 @@ from dryfit.libraries.common.streams import Stream, Stretch, as_stream, some
 from dryfit.libraries.intrinsics.inspection import as_pair
 from dryfit.libraries.registry import constant, function, op
 from dryfit.libraries.signatures import DType
-from dryfit.shapes.checks import Mismatch, Shape, Undecided, require_match, show
+from dryfit.shapes.checks import Mismatch, Undecided, require_match, show
 from dryfit.sizes import DATA, DYNAMIC, Origin, Size, Sym, below, maximum, symbol, traced
 from dryfit.sizes.origins import LAST_BATCH
 from dryfit.values import Bound, DictValue, Instance, ListValue, Record, Tensor, Unknown, Value
@@ -338,11 +338,26 @@ def declared(dtype: DType, shape: Value) -> Tensor:
     return Tensor([symbol("None", DYNAMIC) if s is None or s == -1 else s for s in pattern], dtype)
 
 
-@op("tf.internal.feature_of")
-def feature_of(records: Tensor, shape: Shape, dtype: DType, sequence: bool = False) -> Tensor:
-    """What is parsed from each record. Records whose rank is unknown may be one or a batch."""
-    length = [symbol("None", DYNAMIC) if records.node else symbol(kind=DATA)] if sequence else []
-    return Tensor((*records.dims, *length, *shape), dtype)
+@function("tf.internal.require_batchable")
+def require_batchable(element: Value) -> None:
+    """A batching queue needs the graph to know every size."""
+    for tensor in tensors_in([element]):
+        if tensor.shape is not None and any(map(_is_dynamic, tensor.shape)):
+            seen = show(map(static_size, tensor.shape))
+            message = f"a batching queue needs a known shape, but is given {seen}"
+            advice = "fix the open sizes with `set_shape`, a reshape or a resize"
+            raise Mismatch("invalid-size", message, tensor, advice=advice)
+
+
+@op("tf.internal.require_queued")
+def require_queued(value: Tensor, wanted: Tensor, many: bool) -> Tensor:
+    shape, pattern = value.dims, (None,) * many + tuple(map(static_size, wanted.dims))
+
+    def fault(*sizes: Size) -> Mismatch:
+        message = f"the queue takes {show(pattern)}, but is given {show(shape)}"
+        return Mismatch("feed-shape", message, *sizes, value)
+
+    return Tensor(require_match(shape, pattern, fault), value.dtype)
 
 
 @function("tf.internal.drawn")

@@ -113,7 +113,18 @@ def require_feeds(cx: Machine, fetches: Value, pairs: Value) -> None:
             try:
                 _require_feed(cx, key, given, fetches, feeds)
             except Mismatch as mismatch:
-                cx.fail(mismatch, [given], key.kind)
+                if _may_be_vaguer(key):
+                    cx.warn(mismatch, [given])
+                else:
+                    cx.fail(mismatch, [given], key.kind)
+
+
+def _may_be_vaguer(key: Tensor) -> bool:
+    """Whether TensorFlow may know less of a shape: it came through control flow or values."""
+    return any(
+        "body" in node.tags or any(tensor.values is not None for tensor in node.inputs)
+        for node in ancestors([key])
+    )
 
 
 def _title(key: Tensor) -> str:
@@ -125,6 +136,8 @@ def _title(key: Tensor) -> str:
 
 def _require_feed(cx: Machine, key: Tensor, given: Tensor, fetches: Value, feeds: Feeds) -> None:
     declared, shape = tuple([static_size(size) for size in key.dims]), given.dims
+    if key.node is not None and key.node.callee is not None:
+        declared = tuple([size if isinstance(size, int) else None for size in declared])
 
     def fault(*sizes: Size) -> Mismatch:
         message = f"{_title(key)} of shape {show(declared)} is fed {show(shape)}"

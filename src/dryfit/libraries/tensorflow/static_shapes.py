@@ -144,6 +144,8 @@ def _sizes_at_rank(tensor: Tensor, rank: int) -> tuple[Size, ...]:
 def set_shape(tensor: Tensor, shape: Value) -> None:
     if shape is None:
         return
+    # Even a shape that dryfit cannot read tells TensorFlow the rank.
+    tensor.assign("shape", tensor.shape)
     declared = as_pattern(shape)
     sizes = _sizes_at_rank(tensor, len(declared))
     merge_with(sizes, declared)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from dryfit.graphs.nodes import ancestors
 from dryfit.interpreter import Machine
 from dryfit.libraries.registry import function, op
 from dryfit.libraries.signatures import DType
@@ -45,7 +46,8 @@ def _variable(shape: Shape | None, dtype: str | None, name: Value, trainable: Va
 
 def _title(variable: Tensor) -> str:
     name = (variable.extras or {}).get("name")
-    return f"the variable {name.removesuffix(':0')}" if isinstance(name, str) else "a variable"
+    named = isinstance(name, str) and not name.startswith("Variable")
+    return f"the variable {str(name).removesuffix(':0')}" if named else "a variable"
 
 
 @function("tf.internal.variable_of_shape")
@@ -67,6 +69,22 @@ def variable_from(initial: Value, dtype: DType, name: Value, trainable: Value) -
         unknown_size() if static_size(size) is None else size for size in tensor.shape
     )
     return _variable(shape, dtype or found or tensor.dtype, name, trainable)
+
+
+@function("tf.internal.require_known_sizes")
+def require_known_sizes(initial: Value) -> None:
+    """Refuse an initial value that has one of a placeholder's open sizes."""
+    if not isinstance(initial, Tensor) or initial.shape is None:
+        return
+    inputs = [initial, *[tensor for node in ancestors([initial]) for tensor in node.inputs]]
+    fed = [t for t in inputs if t.node and t.node.callee is None and t.extras and t.shape]
+    for size in initial.shape:
+        if static_size(size) is None and any(size in tensor.dims for tensor in fed):
+            message = (
+                f"a variable needs a known shape, but its initial value is {show(initial.shape)}"
+            )
+            advice = "a variable cannot depend on the batch: give it fixed sizes, or use a tensor"
+            raise Mismatch("invalid-size", message, size, initial, advice=advice)
 
 
 @function("tf.internal.loosen")

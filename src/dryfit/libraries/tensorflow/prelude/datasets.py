@@ -54,6 +54,7 @@ from tf.internal import (
 from dryfit.libraries.tensorflow.prelude.iterators import (
     GraphIterator,
     Iterator,
+    note_reading,
     spec_of,
     static_of,
 )
@@ -122,6 +123,7 @@ class Dataset:
         return Dataset(map_stream(self._stream, change), change(self._static), self._counted)
 
     def __runs__(self):
+        note_reading(self)
         return stream_items(self._stream)
 
     def __iter__(self):

@@ -21,6 +21,9 @@ from dryfit.libraries.stdlib.prelude.functional import Partial
 from dryfit.libraries.tensorflow.prelude.datasets import Dataset
 from dryfit.libraries.tensorflow.prelude.graph import Graph
 from dryfit.libraries.tensorflow.prelude.iterators import each_batch
+from dryfit.libraries.tensorflow.prelude.savers import Saver, resume_from
+
+STATE = {"temporary": 0}
 
 
 @export("tf.estimator.ModeKeys", "tf1.contrib.learn.ModeKeys")
@@ -52,6 +55,7 @@ class EstimatorSpec:
         self.loss = loss
         self.train_op = train_op
         self.eval_metric_ops = eval_metric_ops
+        self._saves_plainly = not others and hooks.get("scaffold") is None
 
 
 def _call_with(function, offered):
@@ -69,14 +73,24 @@ def _row(batch):
     return unknown() if not shape else tensor(shape[1:], batch.dtype, "np.ndarray")
 
 
+@export("tf.estimator.RunConfig")
+class RunConfig:
+    def __init__(self, model_dir=None, *settings, **named_settings):
+        self.model_dir = model_dir
+
+
 @export("tf.estimator.Estimator")
 class Estimator:
     def __init__(self, model_fn, model_dir=None, config=None, params=None, warm_start_from=None):
         self.model_fn = model_fn
         self.config = unknown() if config is None else config
         self.params = {} if params is None else params
+        self._folder = config.model_dir if model_dir is None and config is not None else model_dir
+        if self._folder is None:
+            STATE["temporary"] += 1
+            self._folder = "<temporary folder " + str(STATE["temporary"]) + ">"
 
-    def _run(self, input_fn, mode, steps, fetch):
+    def _run(self, input_fn, mode, steps, fetch, checkpoint_path=None):
         """What `fetch(spec)` gives in a run, over the batches that `steps` can reach."""
         settings = {"mode": mode, "params": self.params, "config": self.config}
         with Graph().as_default():
@@ -93,6 +107,10 @@ class Estimator:
             spec = _call_with(self.model_fn, {"features": features, "labels": labels, **settings})
             if is_unknown(spec) or not isinstance(spec, EstimatorSpec):
                 return unknown()
+            if spec._saves_plainly and checkpoint_path is None:
+                resume_from(self._folder, mode == ModeKeys.TRAIN)
+            elif spec._saves_plainly:
+                Saver().restore(None, checkpoint_path)
             fetches, when = fetch(spec), f"when the estimator runs in mode {mode!r}"
             return each_batch(
                 fetches, [], lambda: replay(fetches, [], when), None if steps is None else 1
@@ -104,7 +122,13 @@ class Estimator:
         return self
 
     def evaluate(self, input_fn, steps=None, hooks=None, checkpoint_path=None, name=None):
-        self._run(input_fn, ModeKeys.EVAL, steps, lambda spec: (spec.loss, spec.eval_metric_ops))
+        self._run(
+            input_fn,
+            ModeKeys.EVAL,
+            steps,
+            lambda spec: (spec.loss, spec.eval_metric_ops),
+            checkpoint_path,
+        )
         return unknown(data=True)
 
     def predict(
@@ -116,7 +140,9 @@ class Estimator:
         yield_single_examples=True,
     ):
         """The predictions are made on demand, so only the first batch is certain to run."""
-        batch = self._run(input_fn, ModeKeys.PREDICT, 1, lambda spec: spec.predictions)
+        batch = self._run(
+            input_fn, ModeKeys.PREDICT, 1, lambda spec: spec.predictions, checkpoint_path
+        )
         row = map_nest(_row, batch) if yield_single_examples is True else unknown()
         return repeated([(row, new_size("length"))], "iterator")
 

@@ -22,7 +22,7 @@ from dryfit.intrinsics import (
     tensor,
     unknown,
 )
-from tf.internal import converted, first_error, is_nest, parameter_names, with_tensors
+from tf.internal import converted, first_error, hide_values, is_nest, parameter_names, with_tensors
 
 from dryfit.libraries.tensorflow.prelude.tracing import Scope, shapes_are_static
 
@@ -220,6 +220,7 @@ class Function:
 
     def _trace(self, args, kwargs, static=True):
         scope = Scope("function", "this `tf.function`", static)
+        hide_values((args, kwargs))
         return scope.call(lambda: self.python_function(*self._receiver, *args, **kwargs))
 
     def _trace_signature(self):

@@ -18,6 +18,7 @@ from tf.internal import (
     names_match,
     swap_graph_mode,
     unused_name,
+    with_slots,
 )
 
 from dryfit.libraries.tensorflow.prelude.scopes import VariableScope
@@ -73,12 +74,14 @@ class Graph:
         self._shared = {}
         self._opened = {"": {}}
         self._tensors = {}
+        self._imported = {}
         self._dependencies = None
         self._placeholders_with_defaults = []
         # Whether all of the model's variables are known, and all of its optimizers'.
         self._complete = True
         self._slots_known = True
         self._own_collections_known = True
+        self._asks_for_resources = False
 
     def as_default(self):
         return AsDefault(self)
@@ -108,11 +111,13 @@ class Graph:
     def get_collection(self, name, scope=None):
         if not is_text(name) or name in _OPEN_COLLECTIONS:
             return unknown()
+        if scope is None and name in self._imported and name not in self._collections:
+            return list(self._imported[name])
         # Update ops are only ever run, so that those which are known can stand for all.
         if name != "update_ops" and not (self._complete and all_followed()):
             return unknown()
         if name == "variables" and not self._slots_known:
-            return unknown()
+            return unknown() if scope is not None else with_slots(self._collections[name])
         if not self._own_collections_known and not name.endswith(("variables", "update_ops")):
             return unknown()
         found = self.get_collection_ref(name)
@@ -134,8 +139,30 @@ class Graph:
         found = self._tensors.get(name) if is_text(name) else None
         return found if is_tensor(found) else tensor(None)
 
+    def get_operation_by_name(self, name):
+        return _Operation(self, name)
+
+    def as_graph_def(self, from_version=None, add_shapes=False):
+        return GraphDef(dict(self._tensors))
+
     def finalize(self):
         pass
+
+
+class _Operation:
+    def __init__(self, graph, name):
+        self._graph, self.name = graph, name
+
+    @property
+    def outputs(self):
+        """Only a placeholder is known to have just one."""
+        found = self._graph._tensors.get(self.name + ":0") if is_text(self.name) else None
+        return [found] if is_tensor(found) else unknown()
+
+
+class GraphDef:
+    def __init__(self, tensors):
+        self._tensors = tensors
 
 
 def _partial_graph():
@@ -144,7 +171,7 @@ def _partial_graph():
     return graph
 
 
-STATE = {"graph": Graph(), "scratch": _partial_graph(), "control_flow_v2": None}
+STATE = {"graph": Graph(), "scratch": _partial_graph(), "control_flow_v2": None, "resources": None}
 
 
 @export("tf1.get_default_graph")
@@ -197,14 +224,38 @@ def has_v1_control_flow():
     return builds_graph() and not control_flow_v2_enabled()
 
 
+@export("tf1.enable_resource_variables")
+def enable_resource_variables():
+    STATE["resources"] = True
+
+
+@export("tf1.disable_resource_variables")
+def disable_resource_variables():
+    STATE["resources"] = False
+
+
+def has_resources():
+    """Whether some of the graph's variables may be resources, which take values of any shape."""
+    chosen = STATE["resources"]
+    by_default = not has("tf-graph-by-default") if chosen is None else chosen
+    return by_default or default_graph()._asks_for_resources
+
+
+def note_resources(use_resource):
+    if use_resource is not None and use_resource is not False:
+        default_graph()._asks_for_resources = True
+
+
 @export("tf1.disable_v2_behavior")
 def disable_v2_behavior():
+    disable_resource_variables()
     disable_eager_execution()
     disable_control_flow_v2()
 
 
 @export("tf1.enable_v2_behavior")
 def enable_v2_behavior():
+    enable_resource_variables()
     enable_eager_execution()
     enable_control_flow_v2()
 

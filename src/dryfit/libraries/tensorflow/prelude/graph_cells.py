@@ -2,7 +2,18 @@
 
 from collections import namedtuple
 
-from dryfit.intrinsics import as_tensor, export, has, is_unknown, map_nest, tensor, unknown
+from dryfit.intrinsics import (
+    as_tensor,
+    axis_of,
+    differ,
+    export,
+    fault,
+    has,
+    is_unknown,
+    map_nest,
+    tensor,
+    unknown,
+)
 from tf import concat
 from tf.internal import (
     batch_of,
@@ -150,6 +161,17 @@ class OutputProjectionWrapper(DropoutWrapper):
         return project(output, tensor([self._cell.output_size, self.output_size])), state
 
 
+def _require_same_width(first, later, stack):
+    """One cell that is used for two layers has one kernel for both."""
+    taken, given = axis_of(first, -1), axis_of(later, -1)
+    if differ(taken, given):
+        message = (
+            f"the layers share one cell, which is built for {taken} features and then given {given}"
+        )
+        advice = "make a new cell for each layer, in a list comprehension"
+        fault("layer-input", message, stack, taken, given, advice=advice)
+
+
 @export("tf1.{nn.rnn_cell,contrib.rnn,python.ops.rnn_cell}.MultiRNNCell")
 class MultiRNNCell(RNNCell):
     _default_name = "multi_rnn_cell"
@@ -166,9 +188,11 @@ class MultiRNNCell(RNNCell):
             return self.call(inputs, state)
 
     def call(self, inputs, state):
-        states = []
+        states, first = [], inputs
         for index, cell in enumerate(self._cells):
             with variable_scope("cell_" + str(index)):
+                if index and cell is self._cells[0] and has("tf-cells-own-their-variables"):
+                    _require_same_width(first, inputs, self)
                 inputs, last = cell(inputs, state[index] if self._paired else unknown())
             states.append(last)
         return inputs, tuple(states) if self._paired else tensor(None)

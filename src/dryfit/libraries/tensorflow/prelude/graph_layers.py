@@ -39,7 +39,10 @@ def channel_axis(data_format):
 def weight(name, shape, initializer, argument, trainable=True, collections=None):
     """A layer's variable. `argument` is what the user calls its initializer."""
     require_initializer(initializer, argument)
-    return get_variable(name, shape, None, initializer, None, trainable, collections)
+    # Most layers have a default initializer of their own, so that the scope's does not count.
+    return get_variable(
+        name, shape, None, initializer, None, trainable, collections, inherits=False
+    )
 
 
 def note_updates(inputs, averages, training):

@@ -17,11 +17,14 @@ from tf.internal import (
     declared,
     drawn,
     elements_at,
+    hide_sizes,
     map_along,
     readers_behind,
     skip_stream,
     stream_items,
 )
+
+from dryfit.libraries.tensorflow.prelude.tracing import is_tracing
 
 STATE = {"graph_iterators": False}
 
@@ -39,6 +42,12 @@ def static_of(specs):
     )
 
 
+def note_reading(dataset):
+    """A trace that reads a dataset does not see the sizes that vary."""
+    if is_tracing():
+        hide_sizes(dataset._stream, dataset._static)
+
+
 class Iterator:
     def __init__(self, dataset):
         self._dataset = dataset
@@ -49,6 +58,7 @@ class Iterator:
 
     def __runs__(self):
         stream = self._dataset._stream
+        note_reading(self._dataset)
         if is_constant(self._position) and self._position > 0:
             stream = skip_stream(stream, self._position)
         return stream_items(stream)
@@ -59,6 +69,7 @@ class Iterator:
     def _take(self, at_end):
         """Amid a summarised loop the last element stands for all, since the first was seen."""
         element = elements_at(self._dataset._stream, self._position, at_end)[-1]
+        note_reading(self._dataset)
         self._position += 1
         return element
 

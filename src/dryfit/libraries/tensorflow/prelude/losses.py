@@ -1,8 +1,8 @@
 """The losses of version 1, which add themselves to a collection of the graph."""
 
-from dryfit.intrinsics import export, tensor
-from tf import add_n, reduce_sum
-from tf.internal import class_labels, paired_loss, weighted_loss
+from dryfit.intrinsics import export, tensor, unknown
+from tf import add_n, reduce_sum, reshape, shape
+from tf.internal import after, class_labels, paired_loss, weighted_loss
 from tf.nn import softmax_cross_entropy_with_logits, sparse_softmax_cross_entropy_with_logits
 
 from dryfit.libraries.tensorflow.prelude.graph import add_to_collection, get_collection
@@ -103,3 +103,28 @@ def get_regularization_loss(scope=None, name=None):
 @export("tf1.losses.get_total_loss")
 def get_total_loss(add_regularization_losses=True, name=None, scope=None):
     return reduce_sum(add_n(get_losses(scope)))
+
+
+@export("tf1.contrib.seq2seq.sequence_loss")
+def sequence_loss(
+    logits, targets, weights, average_across_timesteps=True, average_across_batch=True, **settings
+):
+    if settings.get("softmax_loss_function") is not None:
+        return unknown()
+    rows = reshape(logits, [-1, shape(logits)[2]])
+    losses = sparse_softmax_cross_entropy_with_logits(labels=reshape(targets, [-1]), logits=rows)
+    losses = losses * reshape(weights, [-1])
+    if average_across_timesteps is True and average_across_batch is True:
+        return reduce_sum(losses)
+    return after(tensor(None, "float32"), losses)
+
+
+@export("tf1.{contrib.legacy_seq2seq,nn.seq2seq}.sequence_loss_by_example")
+def sequence_loss_by_example(
+    logits, targets, weights, average_across_timesteps=True, softmax_loss_function=None, name=None
+):
+    """All steps have one shape, so that the first stands for the others."""
+    if softmax_loss_function is not None:
+        return unknown()
+    labels = reshape(targets[0], [-1])
+    return sparse_softmax_cross_entropy_with_logits(labels=labels, logits=logits[0]) * weights[0]

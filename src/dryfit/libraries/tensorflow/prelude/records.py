@@ -1,24 +1,94 @@
-"""Records in files: their datasets, their parsers, and version 1's readers and batching queues."""
+"""Records in files: writing them, their datasets and their parsers."""
 
 from dryfit.intrinsics import (
-    as_tensor,
-    detach,
-    dtype_of,
     export,
+    is_constant,
     is_unknown,
-    record,
+    remember_written,
+    same,
     tensor,
     unknown,
+    written,
 )
-from tf.internal import as_element, declared, drawn, feature_of, map_along, row_of, stacked
+from tf.internal import common_record, feature_of, record_tensor, serialized
 
 from dryfit.libraries.tensorflow.prelude.datasets import Dataset, dataset_of
 
 
-@export("tf.{data,contrib.data}.{TFRecordDataset,TextLineDataset,FixedLengthRecordDataset}")
-def record_dataset(*args, **options):
-    dataset = dataset_of(tensor((), "string"))
+@export("tf.train.{BytesList,FloatList,Int64List}")
+class ValueList:
+    def __init__(self, value=None):
+        self._values = unknown() if value is None else value
+
+
+@export("tf.train.Feature")
+class Feature:
+    def __init__(self, bytes_list=None, float_list=None, int64_list=None):
+        given = [held for held in (bytes_list, float_list, int64_list) if held is not None]
+        self._values = given[0]._values if len(given) == 1 else unknown()
+
+
+@export("tf.train.Features")
+class Features:
+    def __init__(self, feature=None):
+        known = not is_unknown(feature) and isinstance(feature, dict)
+        self._values = {name: held._values for name, held in feature.items()} if known else {}
+
+
+@export("tf.train.Example")
+class Example:
+    def __init__(self, features=None):
+        self._values = {} if features is None else features._values
+
+    @property
+    def features(self):
+        """The program may change them through this."""
+        self._values = {}
+        return unknown()
+
+    def SerializeToString(self, **options):
+        return serialized(self._values)
+
+
+@export("tf.{io,python_io}.TFRecordWriter")
+class RecordWriter:
+    def __init__(self, path, options=None):
+        self._count, self._record = 0, None
+        remember_written(path, self)
+
+    def write(self, record):
+        self._count += 1
+        self._record = common_record(self._record, record)
+
+    def __enter__(self):
+        return self
+
+    def close(self, *exception):
+        pass
+
+    __exit__ = flush = close
+
+
+def records_in(filenames):
+    """One record, and their number or `None`. Only a single file that was just written is known."""
+    if not is_unknown(filenames) and isinstance(filenames, (list, tuple)):
+        filenames = filenames[0] if same(len(filenames), 1) else None
+    writer = written(filenames)
+    if is_unknown(writer) or not isinstance(writer, RecordWriter):
+        return tensor((), "string"), None
+    count = writer._count
+    return record_tensor(writer), count if is_constant(count) and count > 0 else None
+
+
+@export("tf.{data,contrib.data}.TFRecordDataset")
+def written_dataset(filenames, *others, **options):
+    dataset = dataset_of(*records_in(filenames))
     return Dataset(dataset._stream, dataset._static, False)
+
+
+@export("tf.{data,contrib.data}.{TextLineDataset,FixedLengthRecordDataset}")
+def record_dataset(*args, **options):
+    return written_dataset(None)
 
 
 @export("tf.data.experimental.CsvDataset")
@@ -37,8 +107,8 @@ class FixedLenFeature:
         self.shape = shape
         self.dtype = dtype
 
-    def _parsed(self, serialized):
-        return feature_of(serialized, self.shape, self.dtype)
+    def _parsed(self, records, name):
+        return feature_of(records, self.shape, self.dtype, False, name)
 
 
 @export("tf.{io.FixedLenSequenceFeature,FixedLenSequenceFeature}")
@@ -46,76 +116,12 @@ class FixedLenSequenceFeature(FixedLenFeature):
     def __init__(self, shape, dtype, allow_missing=False, default_value=None):
         super().__init__(shape, dtype)
 
-    def _parsed(self, serialized):
-        return feature_of(serialized, self.shape, self.dtype, True)
+    def _parsed(self, records, name):
+        return feature_of(records, self.shape, self.dtype, True)
 
 
 @export("tf.{io.parse_example,parse_example,io.parse_single_example,parse_single_example}")
 def parse_example(serialized, features, *others, **options):
     if is_unknown(features):
         return unknown()
-    return {name: feature._parsed(serialized) for name, feature in features.items()}
-
-
-@export("tf1.{TFRecordReader,TextLineReader,WholeFileReader,FixedLengthRecordReader}")
-class Reader:
-    def __init__(self, *args, **options):
-        pass
-
-    def read(self, queue, name=None):
-        return _dequeued((tensor((), "string"), tensor((), "string")))
-
-
-def _dequeued(static):
-    """Graph tensors that need no feed: a queue fills them."""
-    return record(static, drawn, static)
-
-
-@export("tf1.train.slice_input_producer")
-def slice_input_producer(tensor_list, *others, **options):
-    return _dequeued([row_of(as_element(detach(as_tensor(item)))) for item in tensor_list])
-
-
-def _batch(tensors, batch_size, enqueue_many, shapes, smaller):
-    if is_unknown(tensors):
-        return unknown()
-    parts = as_element(detach(tensors if isinstance(tensors, dict) else tuple(tensors)))
-    if shapes is not None:
-        parts = map_along(lambda part, shape: declared(dtype_of(part), shape), parts, shapes)
-    elif enqueue_many:
-        parts = row_of(parts)
-    batches = _dequeued(stacked(parts, batch_size if smaller is False else None))
-    if isinstance(tensors, dict):
-        return batches
-    return batches[0] if len(batches) == 1 else list(batches)
-
-
-@export("tf1.train.batch")
-def batch(
-    tensors,
-    batch_size,
-    num_threads=1,
-    capacity=32,
-    enqueue_many=False,
-    shapes=None,
-    dynamic_pad=False,
-    allow_smaller_final_batch=False,
-    **options,
-):
-    return _batch(tensors, batch_size, enqueue_many, shapes, allow_smaller_final_batch)
-
-
-@export("tf1.train.shuffle_batch")
-def shuffle_batch(
-    tensors,
-    batch_size,
-    capacity,
-    min_after_dequeue,
-    num_threads=1,
-    seed=None,
-    enqueue_many=False,
-    shapes=None,
-    allow_smaller_final_batch=False,
-    **options,
-):
-    return _batch(tensors, batch_size, enqueue_many, shapes, allow_smaller_final_batch)
+    return {name: feature._parsed(serialized, name) for name, feature in features.items()}

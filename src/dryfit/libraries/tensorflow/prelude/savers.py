@@ -1,45 +1,43 @@
 """Version 1's `Saver`, and the functions that read a checkpoint by its variables' names."""
 
-from dryfit.intrinsics import export, in_fragment, is_unknown, tensor, unknown
+from dryfit.intrinsics import (
+    export,
+    in_fragment,
+    is_unknown,
+    path_text,
+    tensor,
+    unknown,
+)
 from tf.internal import (
     assigned_variables,
     checkpoint_prefix,
-    imported_tensors,
+    holds_checkpoint,
     is_text,
+    lacks_only_slots,
     numbered_prefix,
     restore_named,
-    save_graph,
     save_named,
     stored_dtype,
     stored_shapes,
 )
 from tf.train import latest_checkpoint
 
-from dryfit.libraries.tensorflow.prelude.graph import control_flow_v2_enabled, default_graph
-from dryfit.libraries.tensorflow.prelude.variables import global_variables, trainable_variables
-
-
-def _names_are_sure():
-    """Code that was not followed may have taken names, so that later ones are numbered."""
-    return not is_unknown(trainable_variables())
+from dryfit.libraries.tensorflow.prelude.exports import read_graph, write_graph
+from dryfit.libraries.tensorflow.prelude.graph import default_graph, has_resources
+from dryfit.libraries.tensorflow.prelude.variables import global_variables, names_are_sure
 
 
 def _frozen(var_list):
     """A copy of a `var_list`, as far as its names are known."""
     if var_list is None:
         var_list = global_variables()
-        if is_unknown(var_list) and _names_are_sure():
-            return [*trainable_variables(), unknown()]
+    if lacks_only_slots(var_list) and not in_fragment():
+        return var_list
     if is_unknown(var_list) or in_fragment():
         return unknown()
     if isinstance(var_list, dict):
         return dict(var_list)
-    return list(var_list) if _names_are_sure() else unknown()
-
-
-def _has_resources():
-    """Whether variables are resources, which `disable_v2_behavior` ends with the control flow."""
-    return control_flow_v2_enabled()
+    return list(var_list) if names_are_sure() else unknown()
 
 
 @export("tf1.train.Saver")
@@ -68,25 +66,30 @@ class Saver:
         state_file = None if write_state is False else latest_filename or "checkpoint"
         save_named(prefix, self._variables, state_file)
         if write_meta_graph is not False and meta_graph_suffix == "meta":
-            save_graph(
-                prefix, default_graph()._tensors if _names_are_sure() else {}, not _has_resources()
-            )
+            write_graph(prefix)
         return prefix
 
     def restore(self, sess, save_path):
-        restore_named(save_path, self._variables, self._reshape, False, _has_resources())
+        restore_named(save_path, self._variables, self._reshape, False, has_resources())
 
 
 @export("tf1.train.import_meta_graph")
 def import_meta_graph(meta_graph_or_file, clear_devices=False, import_scope=None, **options):
     """Variables and placeholders come back with their shapes. Other tensors are unknown."""
-    graph = default_graph()
-    # In a graph that is in use, the imported names would be numbered.
-    if _names_are_sure() and not graph._names and not graph._tensors and import_scope is None:
-        if not options:
-            graph._tensors = imported_tensors(meta_graph_or_file)
-    graph._complete = False
+    read_graph(meta_graph_or_file if import_scope is None and not options else None)
     return Saver(unknown())
+
+
+def resume_from(folder, saves=True):
+    """What managed sessions and estimators do: restore a folder's latest checkpoint, and add one."""
+    folder = path_text(folder)
+    if folder is None:
+        return
+    saver = Saver()
+    if holds_checkpoint(folder):
+        saver.restore(None, latest_checkpoint(folder))
+    if saves:
+        saver.save(None, folder + "/model.ckpt", unknown())
 
 
 class CheckpointState:
@@ -142,9 +145,9 @@ def load_variable(ckpt_dir_or_file, name):
 @export("tf1.{train,contrib.framework}.init_from_checkpoint")
 def init_from_checkpoint(ckpt_dir_or_file, assignment_map):
     # Only the variables of `get_variable` can be named.
-    shared = default_graph()._shared if _names_are_sure() else unknown()
+    shared = default_graph()._shared if names_are_sure() else unknown()
     variables = assigned_variables(assignment_map, shared)
-    restore_named(checkpoint_prefix(ckpt_dir_or_file), variables, False, False, _has_resources())
+    restore_named(checkpoint_prefix(ckpt_dir_or_file), variables, False, False, has_resources())
 
 
 @export("tf1.contrib.{slim,framework}.assign_from_checkpoint_fn")

@@ -23,7 +23,7 @@ from tf.internal import (
     variable_of_shape,
 )
 
-from dryfit.libraries.tensorflow.prelude.graph import NameScope, default_graph
+from dryfit.libraries.tensorflow.prelude.graph import NameScope, default_graph, note_resources
 from dryfit.libraries.tensorflow.prelude.initializers import Initializer, require_initializer
 from dryfit.libraries.tensorflow.prelude.tracing import variable_created
 from dryfit.libraries.tensorflow.prelude.variables import register
@@ -34,6 +34,8 @@ AUTO_REUSE = export("tf1.AUTO_REUSE")("AUTO_REUSE")
 @export("tf1.VariableScope")
 class VariableScope:
     """`exact` is false where a custom getter or a partitioner may make other variables."""
+
+    initializer = None
 
     def __init__(self, reuse, name="", dtype="float32", exact=True):
         self.reuse, self.name, self.dtype, self.exact = reuse, name, dtype, exact
@@ -91,7 +93,8 @@ class variable_scope:
         self.target, self.default_name = name_or_scope, default_name
         self.reuse, self.dtype = reuse, dtype
         self.exact = partitioner is None and custom_getter is None
-        self.names_ops = auxiliary_name_scope
+        self.names_ops, self.initializer = auxiliary_name_scope, initializer
+        note_resources(use_resource)
 
     def __enter__(self):
         self.graph = graph = default_graph()
@@ -111,6 +114,7 @@ class variable_scope:
         reuse = unknown() if is_unknown(target) else self.reuse or base.reuse
         exact = self.exact and base.exact
         self.scope = VariableScope(reuse, name, self.dtype or base.dtype, exact)
+        self.scope.initializer = base.initializer if self.initializer is None else self.initializer
         self.names = None
         if self.names_ops and (not is_text(last) or last):
             self.names = NameScope(last)
@@ -178,9 +182,12 @@ def get_variable(
     validate_shape=True,
     **settings,
 ):
+    graph, scope = default_graph(), current_scope()
+    if initializer is None and settings.get("inherits", True):
+        initializer = scope.initializer
     if shape is not None and not is_unknown(shape):
         require_initializer(initializer, "initializer", "leave out `shape`")
-    graph, scope = default_graph(), current_scope()
+    note_resources(settings.get("use_resource"))
     name = scope.joined(name)
     found = _shared(graph, scope, name, shape)
     if found is not None:

@@ -14,10 +14,12 @@ from tf.internal import as_results, feed_pairs, is_text, leave_unmentioned, requ
 
 from dryfit.libraries.tensorflow.prelude.graph import AsDefault, default_graph
 from dryfit.libraries.tensorflow.prelude.iterators import each_batch
+from dryfit.libraries.tensorflow.prelude.savers import resume_from
 
 
 def _declared(dtype, shape, name):
-    return source(shape, dtype, name=default_graph().unique_name(name) + ":0")
+    name = default_graph().unique_name(name) + ":0"
+    return source(shape, dtype, name=name, _unranked=shape is None)
 
 
 def _named(tensor):
@@ -82,6 +84,10 @@ class Session:
     def __exit__(self, *exception):
         self._default.__exit__()
 
+    @property
+    def graph_def(self):
+        return self.graph.as_graph_def()
+
     def as_default(self):
         return _Lent(self)
 
@@ -107,13 +113,20 @@ def get_default_session():
     return Session()
 
 
-@export("tf1.train.{MonitoredTrainingSession,MonitoredSession,SingularMonitoredSession}")
+@export("tf1.train.{MonitoredSession,SingularMonitoredSession}")
 class MonitoredSession(Session):
     def __init__(self, *settings, **named_settings):
         super().__init__()
 
     def should_stop(self):
         return unknown("bool", data=True)
+
+
+@export("tf1.train.MonitoredTrainingSession")
+def training_session(master="", is_chief=True, checkpoint_dir=None, scaffold=None, *more, **named):
+    if scaffold is None and is_chief is True:
+        resume_from(checkpoint_dir, not more and not any("save_checkpoint" in n for n in named))
+    return MonitoredSession()
 
 
 @export("tf1.train.Supervisor")

@@ -294,7 +294,7 @@ def compute_average_loss(per_example_loss, sample_weight=None, global_batch_size
     """Without a global batch size it divides by this replica's rows, times the replicas."""
     if global_batch_size is None:
         return tf.reduce_mean(per_example_loss)
-    return tf.reduce_sum(per_example_loss)
+    return tf.reduce_sum(per_example_loss) / tf.cast(global_batch_size, "float32")
 
 
 @export("tf.nn.scale_regularization_loss")

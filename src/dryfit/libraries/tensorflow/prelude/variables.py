@@ -1,17 +1,18 @@
 """`tf.Variable` of both versions, and the collections that list a graph's variables."""
 
-from dryfit.intrinsics import built, export, is_replaying, unknown
+from dryfit.intrinsics import built, export, is_replaying, is_unknown, unknown
 from tf.internal import (
     builds_graph,
     enter_variable,
     is_users_function,
     loosen,
     operation,
+    require_known_sizes,
     variable_from,
     variable_of_shape,
 )
 
-from dryfit.libraries.tensorflow.prelude.graph import default_graph
+from dryfit.libraries.tensorflow.prelude.graph import default_graph, has_resources, note_resources
 from dryfit.libraries.tensorflow.prelude.tracing import variable_created
 
 
@@ -35,6 +36,8 @@ def _initialised(initial, dtype, name, trainable, collections, validate_shape, s
     variable_created(initial)
     if is_users_function(initial):
         initial = initial()
+    if builds_graph() and validate_shape is True and has_resources() is False:
+        require_known_sizes(initial)
     graph, name = default_graph(), "Variable" if name is None else name
     name = graph.unique_name(name) if builds_graph() else graph._name_scope + name
     variable = variable_from(initial, dtype, name + ":0", True if trainable is None else trainable)
@@ -59,6 +62,7 @@ class Variable:
         shape=None,
         **settings,
     ):
+        note_resources(True)
         return _initialised(initial_value, dtype, name, trainable, None, validate_shape, shape)
 
 
@@ -79,6 +83,7 @@ class VariableV1:
         shape=None,
         **settings,
     ):
+        note_resources(settings.get("use_resource"))
         return _initialised(
             initial_value, dtype, name, trainable, collections, validate_shape, shape
         )
@@ -93,6 +98,11 @@ def global_variables(scope=None):
 @export("tf1.trainable_variables", "tf1.contrib.{slim,framework}.get_trainable_variables")
 def trainable_variables(scope=None):
     return default_graph().get_collection("trainable_variables", scope)
+
+
+def names_are_sure():
+    """Code that was not followed may have taken names, so that later ones are numbered."""
+    return not is_unknown(trainable_variables())
 
 
 @export("tf1.model_variables", "tf1.contrib.{slim,framework}.get_model_variables")
