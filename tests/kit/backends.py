@@ -2,9 +2,11 @@
 
 import keras
 import numpy as np
+import pytest
 from keras import ops
 
 BACKEND = keras.backend.backend()
+once = pytest.mark.skipif(BACKEND != "tensorflow", reason="the same on every backend")
 
 
 def gradient(fn, *inputs, variables=()):

@@ -6,7 +6,7 @@ import pytest
 from keras import layers, ops
 
 from dryfit.kit import any_size
-from tests.kit.backends import BACKEND, gradient
+from tests.kit.backends import BACKEND, gradient, once
 
 
 def images(*shape):
@@ -165,6 +165,7 @@ def test_a_layer_called_twice_gives_both_results():
     assert_same(any_size(model, "deep")(x), [first, deep(first)])
 
 
+@once
 def test_bad_names():
     towers = [keras.Sequential([conv("same")], name=name) for name in "ab"]
     model = after_conv(chain(*towers))
@@ -274,7 +275,7 @@ def test_too_small_an_image_is_refused(tmp_path):
     for model in (free, any_size(free), keras.saving.load_model(tmp_path / "free.keras")):
         assert model(images(1, 6, 3, 3)).shape == (1, 2)
         with pytest.raises(ValueError, match="at least 6x3, but is given 5x9"):
-            model.predict(images(1, 5, 9, 3), verbose=0)
+            model.predict_on_batch(images(1, 5, 9, 3))
 
 
 @pytest.mark.skipif(BACKEND != "tensorflow", reason="only TensorFlow traces without sizes")
@@ -288,7 +289,11 @@ def test_too_small_an_image_is_refused_at_run_time():
         run(images(1, 1, 2, 3))
 
 
-def test_vgg19():
+def test_vgg19(monkeypatch):
+    # Only shapes matter here, and drawing 20 million random numbers is slow.
+    monkeypatch.setattr(
+        keras.initializers.GlorotUniform, "__call__", keras.initializers.Zeros.__call__
+    )
     model = keras.applications.VGG19(include_top=False, weights=None, input_shape=(32, 32, 3))
     with pytest.raises(ValueError, match="at least 32x32, but is given 8x8"):
         any_size(model)(images(1, 8, 8, 3))

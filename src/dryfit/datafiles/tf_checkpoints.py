@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from dryfit.datafiles.protobuf import Message, varint
@@ -13,7 +13,7 @@ from dryfit.datafiles.reading import Malformed, UnreadableFile, opened, read_spa
 
 OBJECT_GRAPH = "_CHECKPOINTABLE_OBJECT_GRAPH"
 
-_MAGIC = (0xDB4775248B80FB57).to_bytes(8, "little")
+MAGIC = (0xDB4775248B80FB57).to_bytes(8, "little")
 _FOOTER, _TRAILER = 48, 5
 _MOST_BYTES = 32 << 20
 _MOST_STATE_BYTES = 1 << 20
@@ -29,6 +29,7 @@ _STATE_LINE = re.compile(
 
 # Where a slice lies in its variable: for each axis a start and a length, or `None` for all of it.
 Extents = tuple[tuple[int, int | None], ...]
+Checksum = Callable[[bytes], int]
 
 
 class Entry(NamedTuple):
@@ -42,6 +43,7 @@ class Entry(NamedTuple):
     shard: int
     offset: int
     size: int
+    checksum: int
     slices: tuple[tuple[Extents, Entry], ...] = ()
 
 
@@ -56,10 +58,11 @@ class Index(NamedTuple):
 
 
 class ObjectNode(NamedTuple):
-    """An object of a version-2 checkpoint. A variable has the `key` of its entry."""
+    """An object of a version-2 checkpoint. A variable has its entry's `key` and its `name`."""
 
     children: dict[str, int]
     key: str | None
+    name: str = ""
 
 
 class State(NamedTuple):
@@ -72,7 +75,7 @@ class State(NamedTuple):
 def read_index(prefix: str) -> Index:
     """The table of the checkpoint that is saved under a prefix, such as "run/model.ckpt-200"."""
     with opened(prefix + ".index") as file:
-        records = dict(_records(read_whole(file, _MOST_BYTES)))
+        records = dict(table_records(read_whole(file, _MOST_BYTES), masked_checksum))
         if b"" not in records:
             raise Malformed("it has no header")
         header = Message(records[b""])
@@ -114,21 +117,21 @@ def read_state(folder: str, name: str = "checkpoint") -> State:
     return State(latest[-1], tuple([p for key, p in found if key != b"model_checkpoint_path"]))
 
 
-def _records(table: bytes) -> Iterator[tuple[bytes, bytes]]:
+def table_records(table: bytes, checksum: Checksum) -> Iterator[tuple[bytes, bytes]]:
     """The keys and values of a LevelDB table."""
-    if len(table) < _FOOTER or not table.endswith(_MAGIC):
+    if len(table) < _FOOTER or not table.endswith(MAGIC):
         raise Malformed("it is not a checkpoint index, or is cut short")
     footer = table[-_FOOTER:]
     _, position = _handle(footer, 0)
     directory, _ = _handle(footer, position)
     end = 0
-    for _, handle in _block(table, directory):
+    for _, handle in _block(table, directory, checksum):
         span, _ = _handle(handle, 0)
         # Blocks that overlapped would let a small file stand for any number of records.
         if span.start < end:
             raise Malformed("its blocks overlap")
         end = span.stop
-        yield from _block(table, span)
+        yield from _block(table, span, checksum)
 
 
 def _handle(data: bytes, position: int) -> tuple[range, int]:
@@ -137,13 +140,13 @@ def _handle(data: bytes, position: int) -> tuple[range, int]:
     return range(offset, offset + size), position
 
 
-def _block(table: bytes, span: range) -> Iterator[tuple[bytes, bytes]]:
+def _block(table: bytes, span: range, checksum: Checksum) -> Iterator[tuple[bytes, bytes]]:
     if span.stop + _TRAILER > len(table) or span.stop - span.start < 4:
         raise Malformed("it is cut short")
     if table[span.stop] != 0:
         raise Malformed("it is compressed with Snappy, which dryfit does not read")
     stated = int.from_bytes(table[span.stop + 1 : span.stop + _TRAILER], "little")
-    if masked_checksum(table[span.start : span.stop + 1]) != stated:
+    if checksum(table[span.start : span.stop + 1]) != stated:
         raise Malformed("a checksum in it is wrong")
     restarts = int.from_bytes(table[span.stop - 4 : span.stop], "little")
     block = table[span.start : max(span.stop - 4 * (restarts + 1), span.start)]
@@ -167,7 +170,10 @@ def masked_checksum(data: bytes) -> int:
     value = 0xFFFFFFFF
     for byte in data:
         value = table[(value ^ byte) & 0xFF] ^ value >> 8
-    value ^= 0xFFFFFFFF
+    return masked(value ^ 0xFFFFFFFF)
+
+
+def masked(value: int) -> int:
     return ((value >> 15 | value << 17) + 0xA282EAD8) & 0xFFFFFFFF
 
 
@@ -189,7 +195,9 @@ def _whole_entry(message: Message) -> Entry:
     place = [message.number(field) for field in (3, 4, 5)]
     if min([*shape, *place]) < 0:
         raise Malformed("a size in it is negative")
-    return Entry(DTYPES.get(message.number(1)), shape, place[0], place[1], place[2])
+    return Entry(
+        DTYPES.get(message.number(1)), shape, place[0], place[1], place[2], message.number(6)
+    )
 
 
 def _slice_key(name: bytes, bounds: list[tuple[int, int]]) -> bytes:
@@ -209,5 +217,7 @@ def _ordered(number: int) -> bytes:
 
 def _object(node: Message) -> ObjectNode:
     children = {child.text(2): child.number(1) for child in node.messages(1)}
-    keys = [part.text(3) for part in node.messages(2) if part.text(1) == "VARIABLE_VALUE"]
-    return ObjectNode(children, keys[0] if keys else None)
+    for part in node.messages(2):
+        if part.text(1) == "VARIABLE_VALUE":
+            return ObjectNode(children, part.text(3), part.text(2))
+    return ObjectNode(children, None)

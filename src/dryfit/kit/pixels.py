@@ -124,12 +124,12 @@ def _map(fn: Any, x: Any, training: bool | None) -> Any:
         _build(fn, x.shape[-1], x.dtype)
         if padded and training is not False:
             variables = [v for norm in norms for v in (norm.moving_mean, norm.moving_variance)]
-            statistics = [(variable, ops.copy(variable)) for variable in variables]
+            statistics = [(variable, ops.copy(variable.value)) for variable in variables]
         results = _apply_layer(fn, rows)
     else:
         results = vectorise(fn, rows, _name(fn))[0]
     for variable, before in statistics:
-        variable.assign(ops.where(count > 0, variable, before))
+        variable.assign(ops.where(count > 0, variable.value, before))
 
     def unflattened(result: Any) -> Any:
         shape = ops.shape(result)[1:]
