@@ -35,7 +35,10 @@ _CLUES = {
         r"|preprocessing\.(text|image\.ImageDataGenerator)|layers\.experimental)\b"
         r"|keras\.backend\.(function|mean|sum|square|exp|shape|variable|gradients|int_shape)$"
     ),
-    "keras-3": r"keras_core\b|(tensorflow\.)?keras\.(ops|random|config|utils\.PyDataset)\b|'.*\.weights\.h5$",
+    "keras-3": (
+        r"keras_core\b|dryfit\.kit\b|(tensorflow\.)?keras\.(ops|random|config|utils\.PyDataset)\b"
+        r"|'.*\.weights\.h5$"
+    ),
 }
 _CONVENTIONS = {"tf": "tensorflow", "K": "keras.backend", "slim": "tensorflow.contrib.slim"}
 
