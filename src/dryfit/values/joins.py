@@ -37,7 +37,7 @@ from dryfit.values.objects import Bound, Class, Function, Instance, Native, Reco
 from dryfit.values.scalars import Unknown, Value, unknown_number
 from dryfit.values.tensors import EITHER, Node, ShapeTuple, Tensor, shape_tuple
 
-_DEEPEST = 6
+_DEEPEST = 12
 # How many tests one variable stays keyed by.
 _MOST_TESTS = 4
 
@@ -62,7 +62,8 @@ class Choice(Deferred):
         self.joined: Value = join(values[0], values[1])
         has_more = any(map(_is_informative, values)) or any(side.is_lossy for side in nested)
         # A joined list is a copy, through which the originals cannot be changed.
-        copied = isinstance(self.joined, ListValue | DictValue) and self.joined not in values
+        copied = isinstance(self.joined, ListValue | DictValue | Instance)
+        copied = copied and self.joined not in values
         self.is_lossy: bool = copied or (has_more and not _is_informative(self.joined))
 
     def resolve(self) -> Value:
@@ -168,7 +169,21 @@ def _join_nests(left: Value, right: Value, widen: bool, depth: int) -> Value:
         is_open = left.open or right.open or not len(shared) == len(left.cells) == len(right.cells)
         entries = [(key, join(item, right.get(key), widen, depth)) for key, item in shared]
         return DictValue(entries, left.kind, is_open)
+    if isinstance(left, Instance) and isinstance(right, Instance) and are_alike(left, right):
+        joined = Instance(left.cls, left.origin)
+        for name, content in left.cells.items():
+            joined.cells[name] = join(read(content), read(right.cells[name]), widen, depth)
+        return joined
     return MISSING
+
+
+def are_alike(left: Instance, right: Instance) -> bool:
+    """Whether two objects are records of one class, which are joined attribute by attribute."""
+    return (
+        left.cls is right.cls
+        and left.cls.lookup("_joins_by_field") is True
+        and left.cells.keys() == right.cells.keys()
+    )
 
 
 def shared_prefix(left: Sequence[Run], right: Sequence[Run]) -> int:

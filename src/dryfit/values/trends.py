@@ -18,12 +18,12 @@ from dryfit.values.containers import (
     unknown_runs,
 )
 from dryfit.values.heap import CONTENTS, MISSING, Cells
-from dryfit.values.joins import is_size, join, join_all, join_contents, shared_prefix
-from dryfit.values.objects import Bound
+from dryfit.values.joins import are_alike, is_size, join, join_all, join_contents, shared_prefix
+from dryfit.values.objects import Bound, Instance
 from dryfit.values.scalars import Unknown, Value, unknown_number
 from dryfit.values.tensors import Tensor
 
-_DEEPEST = 6
+_DEEPEST = 12
 
 
 class Trend:
@@ -206,6 +206,11 @@ def _covers_nest(guessed: Value, actual: Value, depth: int) -> bool:
             return False
         pairs = [(item, actual.get(key)) for key, item in guessed.entries()]
         return all(theirs is not MISSING and covers(mine, theirs, depth) for mine, theirs in pairs)
+    if isinstance(guessed, Instance) and isinstance(actual, Instance):
+        return are_alike(guessed, actual) and all(
+            covers(read(content), read(actual.cells[name]), depth)
+            for name, content in guessed.cells.items()
+        )
     mine, theirs = (v.contents if isinstance(v, ListValue) else v for v in (guessed, actual))
     return (
         isinstance(mine, tuple)
