@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 def assign(cx: Machine, target: ast.expr, value: Value) -> None:
     """Bind a target, or delete it if the value is `MISSING`."""
+    if cx.watcher is not None and not cx.frame.library:
+        cx.watcher.bound(target, value)
     if isinstance(target, ast.Name):
         store_name(cx, target.id, value)
     elif isinstance(target, ast.Attribute):
@@ -49,6 +51,10 @@ def _unpacked(cx: Machine, target: ast.Tuple | ast.List, value: Value) -> Sequen
     if isinstance(value, OpenShape) and star is None:
         return value.axes.with_rank(count)
     if isinstance(value, Unknown):
+        # A model may know something of the parts that a value has if it turns out to be a tuple.
+        fields = value.memo.get(tuple)
+        if star is None and isinstance(fields, tuple) and count <= len(fields):
+            return fields[:count]
         return [
             Unknown() if i == star else cx.get_item(value, at) for i, at in enumerate(positions)
         ]
