@@ -5,10 +5,13 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from dryfit.analysis.discovery import discover
+from dryfit.analysis.ignores import Ignore, ignores_in, without_ignored
 from dryfit.analysis.program import Outcome, follow
 from dryfit.analysis.settings import Settings
 from dryfit.findings.records import ERROR, WARNING, FileReport, Finding, Report
@@ -20,29 +23,60 @@ from dryfit.source.files import Source, Unreadable, parse_source, read_source
 _Spot = tuple[str, int, int, int, int]
 
 
+class Checked(NamedTuple):
+    """The outcome for one entry file. `sources` are the files that it was made of."""
+
+    findings: list[Finding]
+    report: FileReport
+    ignores: Sequence[Ignore] = ()
+    sources: Sequence[str] = ()
+
+
 def check_paths(paths: Sequence[str], settings: Settings) -> Report:
     """Check files and folders; "-" is standard input. A file that fails does not stop the others."""
+    return gathered(
+        [check_path(path, settings) for path in discover(paths, settings.exclude)], settings
+    )
+
+
+def gathered(results: Sequence[Checked], settings: Settings) -> Report:
+    """One report, with each fault once however many entry files reach it."""
     findings: dict[_Spot, Finding] = {}
-    files = []
-    for path in discover(paths, settings.exclude):
-        found, file = _check_path(path, settings)
-        files.append(file)
-        for finding in found:
-            earlier = findings.get(_spot(finding))
-            worse = earlier is None or (earlier.severity, finding.severity) == (WARNING, ERROR)
-            if worse and settings.reports(finding.rule):
-                findings[_spot(finding)] = finding
-    return Report(tuple([findings[spot] for spot in sorted(findings)]), tuple(files))
+    for finding in (finding for result in results for finding in result.findings):
+        earlier = findings.get(_spot(finding))
+        if earlier is None or (earlier.severity, finding.severity) == (WARNING, ERROR):
+            findings[_spot(finding)] = finding
+    kept = without_ignored(findings.values(), [i for result in results for i in result.ignores])
+    chosen = [finding for finding in kept if settings.reports(finding.rule)]
+    return Report(tuple(sorted(chosen, key=_spot)), tuple([result.report for result in results]))
 
 
-def _check_path(path: str, settings: Settings) -> tuple[list[Finding], FileReport]:
+def check_path(
+    path: str, settings: Settings, overlay: Mapping[str, bytes] | None = None
+) -> Checked:
+    """`overlay` holds contents that stand in for files on disk."""
+    overlay = overlay or {}
     try:
-        source = parse_source(path, sys.stdin.buffer.read()) if path == "-" else read_source(path)
-        return check_source(source, settings)
+        if path in overlay:
+            source = parse_source(path, overlay[path])
+        else:
+            source = (
+                parse_source(path, sys.stdin.buffer.read()) if path == "-" else read_source(path)
+            )
+        return check_source(source, settings, parsed_overlay(overlay, path))
     except Unreadable as reason:
-        return [], FileReport(path, "unreadable", str(reason))
+        return Checked([], FileReport(path, "unreadable", str(reason)))
     except Exception as bug:
-        return [], FileReport(path, "internal-error", _describe(bug))
+        return Checked([], FileReport(path, "internal-error", _describe(bug)))
+
+
+def parsed_overlay(overlay: Mapping[str, bytes], entry: str) -> dict[str, Source]:
+    """Those that do not parse are left to their files on disk."""
+    sources = {}
+    for path in overlay.keys() - {entry}:
+        with suppress(Unreadable):
+            sources[path] = parse_source(path, overlay[path])
+    return sources
 
 
 def _spot(finding: Finding) -> _Spot:
@@ -62,21 +96,43 @@ def _frameworks(cx: Machine) -> tuple[str, ...]:
     return tuple(titles or [numpy] * ("np" in used))
 
 
-def check_source(source: Source, settings: Settings) -> tuple[list[Finding], FileReport]:
+def check_source(
+    source: Source,
+    settings: Settings,
+    overlay: Mapping[str, Source] | None = None,
+    prepare: Callable[[Machine], None] | None = None,
+) -> Checked:
     if not settings.no_data:
         _read_ahead(source)
     likeliest, *others = plausible_profiles(source.path, source.tree, settings.targets)
-    outcome = follow(source, likeliest, settings)
+    outcome = follow(source, likeliest, settings, overlay=overlay, prepare=prepare)
     report = _file_report(source, outcome)
-    followed = [(likeliest, outcome.findings)]
+    cx = outcome.machine
+    used = [
+        found
+        for path, found in cx.importer.sources.items()
+        if os.path.normpath(path) in cx.importer.modules
+    ]
+    ignores = [i for found in used for i in ignores_in(found, found is source, cx.tally)]
+    followed = [(likeliest, _mended(source, outcome, settings))]
     verdicts = list(followed)
     for profile in others:
         alike = next((found for run, found in followed if profile.answers_like(run)), None)
         if alike is None:
-            alike = follow(source, profile, settings).findings
+            outcome = follow(source, profile, settings, overlay=overlay, prepare=prepare)
+            is_first = not any(found for _, found in followed)
+            alike = _mended(source, outcome, settings) if is_first else outcome.findings
             followed.append((profile, alike))
         verdicts.append((profile, alike))
-    return _agreed(verdicts), report
+    return Checked(_agreed(verdicts), report, ignores, [found.path for found in used])
+
+
+def _mended(source: Source, outcome: Outcome, settings: Settings) -> list[Finding]:
+    if not outcome.findings or not settings.fix_steps:
+        return outcome.findings
+    from dryfit.analysis.mending import with_fixes
+
+    return with_fixes(source, outcome, settings)
 
 
 def _read_ahead(source: Source) -> None:
@@ -97,7 +153,12 @@ def _agreed(verdicts: Sequence[tuple[Profile, list[Finding]]]) -> list[Finding]:
     places: dict[_Spot, tuple[Finding, list[Profile]]] = {}
     for profile, found in verdicts:
         for finding in found:
-            places.setdefault(_spot(finding), (finding, []))[1].append(profile)
+            first, profiles = places.setdefault(_spot(finding), (finding, []))
+            # Where some versions fail and others run amiss, the failure is what to tell.
+            if finding.severity == first.severity:
+                profiles.append(profile)
+            elif finding.severity == ERROR:
+                places[_spot(finding)] = (finding, [profile])
     findings = []
     for finding, profiles in places.values():
         if len(profiles) < len(verdicts):

@@ -3,35 +3,41 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatch
 
 _SUFFIXES = (".py", ".ipynb")
 _SKIPPED = frozenset({"__pycache__", "node_modules", "site-packages", "build", "dist"})
+_LARGEST_GITIGNORE = 1 << 20
+
+# The folder of an ignore file, and its verdict on a path below that folder; `None` if it has none.
+_IgnoreFile = tuple[str, Callable[[str], bool | None]]
 
 
 def discover(paths: Sequence[str], exclude: Sequence[str] = ()) -> list[str]:
     """Each file once, relative to the working folder. One that is named is checked whatever its name."""
-    found = [
-        file for path in paths for file in (_walk(path, exclude) if os.path.isdir(path) else [path])
-    ]
-    return list(
-        dict.fromkeys([path if path == "-" else os.path.relpath(path or ".") for path in found])
-    )
+    found: list[str] = []
+    for path in paths:
+        found += _walk(path, exclude) if os.path.isdir(path) else [path]
+    return list(dict.fromkeys([p if p == "-" else os.path.relpath(p or ".") for p in found]))
 
 
 def _walk(root: str, exclude: Sequence[str]) -> Iterator[str]:
+    root = os.path.abspath(root)
+    inherited = {root: _ignore_files_above(root)}
     for folder, folders, files in os.walk(root):
-        folders[:] = [
-            name
-            for name in sorted(folders)
-            if not _is_environment(folder, name)
-            and not _is_excluded(os.path.join(folder, name), exclude)
-        ]
-        for name in sorted(files):
-            if name.endswith(_SUFFIXES) and not _is_excluded(
-                path := os.path.join(folder, name), exclude
-            ):
+        ignoring = inherited.pop(folder) + _ignore_file(folder, ".gitignore")
+        entries = [(name, "/") for name in folders if not _is_environment(folder, name)]
+        entries += [(name, "") for name in files if name.endswith(_SUFFIXES)]
+        folders.clear()
+        for name, slash in sorted(entries):
+            path = os.path.join(folder, name)
+            if _is_excluded(path, exclude) or _is_ignored(path, slash, ignoring):
+                continue
+            if slash:
+                folders.append(name)
+                inherited[path] = ignoring
+            else:
                 yield path
 
 
@@ -41,5 +47,46 @@ def _is_environment(folder: str, name: str) -> bool:
 
 
 def _is_excluded(path: str, patterns: Sequence[str]) -> bool:
-    names = (os.path.relpath(path), os.path.basename(path)) if patterns else ()
+    names = (path, os.path.relpath(path), os.path.basename(path)) if patterns else ()
     return any(fnmatch(name, os.path.normpath(pattern)) for name in names for pattern in patterns)
+
+
+def _ignore_file(folder: str, name: str) -> list[_IgnoreFile]:
+    path = os.path.join(folder, name)
+    if not os.path.isfile(path):
+        return []
+    from pathspec import GitIgnoreSpec
+
+    try:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            lines = file.read(_LARGEST_GITIGNORE).splitlines()
+    except OSError:
+        return []
+    patterns = []
+    for line in lines:
+        try:
+            patterns += GitIgnoreSpec.from_lines([line]).patterns
+        except ValueError:
+            continue  # git passes over a pattern that it cannot read, too
+    spec = GitIgnoreSpec(patterns)
+    return [(folder, lambda relative: spec.check_file(relative).include)]
+
+
+def _ignore_files_above(root: str) -> list[_IgnoreFile]:
+    """Those of the repository that holds a folder, the outermost first."""
+    above: list[str] = []
+    folder = root
+    while not os.path.exists(os.path.join(folder, ".git")):
+        if folder == os.path.dirname(folder):
+            return []
+        folder = os.path.dirname(folder)
+        above.insert(0, folder)
+    found = _ignore_file(folder, os.path.join(".git", "info", "exclude"))
+    found += [file for each in above for file in _ignore_file(each, ".gitignore")]
+    # A folder that is named is checked, even if it is ignored.
+    return [] if _is_ignored(root, "/", found) else found
+
+
+def _is_ignored(path: str, slash: str, files: Sequence[_IgnoreFile]) -> bool:
+    verdicts = (judge(os.path.relpath(path, folder) + slash) for folder, judge in files[::-1])
+    return next((verdict for verdict in verdicts if verdict is not None), False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import sys
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from dryfit.analysis.fragments import check_fragments
@@ -32,17 +33,33 @@ class Outcome(NamedTuple):
     module: Module
     findings: list[Finding]
     cut_short: str
+    # The fault behind each finding.
+    faults: list[Fault]
 
 
-def follow(source: Source, profile: Profile, settings: Settings, fragments: bool = True) -> Outcome:
-    sources = {source.path: source}
+def follow(
+    source: Source,
+    profile: Profile,
+    settings: Settings,
+    fragments: bool = True,
+    overlay: Mapping[str, Source] | None = None,
+    prepare: Callable[[Machine], None] | None = None,
+) -> Outcome:
+    """`overlay` stands in for files on disk. `prepare` is given the machine before it starts."""
+    sources = {**(overlay or {}), source.path: source}
     cx = Machine(Catalog, profile, Importer(source, sources), settings._asdict())
     WARNINGS.clear()
     cut_short = ""
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
     try:
-        cx.importer.execute(cx, source, "__main__")
+        if prepare is not None:
+            prepare(cx)
+        module = cx.importer.execute(cx, source, "__main__")
+        if settings.calls:
+            from dryfit.analysis.calls import follow_calls
+
+            follow_calls(cx, module, settings.calls)
         if fragments:
             check_fragments(cx, source)
     except OutOfSteps:
@@ -56,8 +73,8 @@ def follow(source: Source, profile: Profile, settings: Settings, fragments: bool
         sys.setrecursionlimit(limit)
     module = cx.importer.module_at(source.path)
     _count_unreached(cx, source, module)
-    findings = [explain(fault, sources) for fault in _distinct(cx.faults) if fault.place.path]
-    return Outcome(cx, module, findings, cut_short)
+    faults = [fault for fault in _distinct(cx.faults) if fault.place.path]
+    return Outcome(cx, module, [explain(fault, sources) for fault in faults], cut_short, faults)
 
 
 def _distinct(faults: list[Fault]) -> list[Fault]:

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+# How many steps of re-analysis one program's fixes may cost: when they are only shown, and when applied.
+QUICK_FIXES, THOROUGH_FIXES = 12_000, 300_000
+
 
 class Settings(NamedTuple):
     targets: tuple[str, ...] = ()
@@ -13,6 +16,8 @@ class Settings(NamedTuple):
     select: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
+    calls: tuple[str, ...] = ()
+    fix_steps: int = 0
 
     def reports(self, rule: str) -> bool:
         return rule not in self.ignore and (not self.select or rule in self.select)

@@ -3,100 +3,148 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from dryfit import __version__
-from dryfit.findings.rules import RULES
-from dryfit.profiles.pins import parse_target
+from dryfit.project.options import READERS
 
 _EPILOG = """Arguments after `--` are the checked script's own.
 
 exit status: 0 no errors, 1 errors found, 2 bad usage or an unreadable file, 101 a bug in dryfit"""
 
 
-def _target(text: str) -> str:
-    try:
-        parse_target(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
-    return text
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
 
 
-def _positive(text: str) -> int:
-    if not text.isdecimal() or not 0 < int(text) <= 4096:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to 4096")
-    return int(text)
+def _number(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
 
 
-def _rules(text: str) -> list[str]:
-    names = [name.strip() for name in text.split(",") if name.strip()]
-    for name in names:
-        if name not in RULES:
-            from difflib import get_close_matches
+def _setting(key: str, read: Callable[[str], Any] = str) -> Callable[[str], Any]:
+    """An option's type: it accepts what the setting of that name does."""
 
-            hint = "".join(f"; did you mean {near}?" for near in get_close_matches(name, RULES, 1))
-            raise argparse.ArgumentTypeError(f"there is no rule {name!r}{hint}")
-    return names
+    def convert(text: str) -> Any:
+        try:
+            return READERS[key](read(text))
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return convert
 
 
-def _add_check_options(check: argparse.ArgumentParser) -> None:
-    add = check.add_argument
+def _add_program_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    text = "a framework's version, such as keras==3.16; repeatable"
+    add("--target", type=_setting("target"), action="extend", metavar="NAME==VERSION", help=text)
+    text = "replicas, where the code does not say"
+    add("--devices", type=_setting("devices", _number), metavar="N", help=text)
+    text = """also follow this in the file's namespace, such as 'UNet(4)(tensor("N 3 H W"))'"""
+    add("--call", type=_setting("call"), action="extend", metavar="EXPRESSION", help=text)
+    add(
+        "--no-data",
+        action="store_true",
+        default=None,
+        help="open no data, config or checkpoint file",
+    )
+    _add_colour(parser)
+
+
+def _add_colour(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--color", choices=("auto", "always", "never"), default="auto")
+
+
+def _add_check_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add(
         "paths",
         nargs="*",
         metavar="PATH",
         help="files and folders (default: .); - is standard input",
     )
-    add("--output-format", choices=("full", "concise", "json"), default="full")
-    add(
-        "--target",
-        type=_target,
-        action="append",
-        default=[],
-        metavar="NAME==VERSION",
-        help="a framework's version, such as keras==3.16; repeatable",
-    )
-    add("--devices", type=_positive, metavar="N", help="replicas, where the code does not say")
-    for flag, what in (
-        ("--select", "report only these rules"),
-        ("--ignore", "do not report these rules"),
+    add("--output-format", choices=("full", "concise", "json", "github", "sarif"), default="full")
+    add("--fix", action="store_true", help="apply the fixes that cannot change what the code means")
+    text = "with --fix or --diff, also those that change the model or the data's layout"
+    add("--unsafe-fixes", action="store_true", help=text)
+    add("--diff", action="store_true", help="print the fixes, and write nothing")
+    _add_program_options(parser)
+    for key, metavar, text in (
+        ("select", "RULE,...", "report only these rules"),
+        ("ignore", "RULE,...", "do not report these rules"),
+        ("exclude", "PATTERN,...", "leave out these files and folders"),
     ):
-        add(flag, type=_rules, action="extend", default=[], metavar="RULE,...", help=what)
+        add(f"--{key}", type=_setting(key, _names), action="extend", metavar=metavar, help=text)
+    add("--baseline", metavar="FILE", help="do not report the findings recorded in this file")
     add(
-        "--exclude",
-        type=lambda text: text.split(","),
-        action="extend",
-        default=[],
-        metavar="PATTERN,...",
-        help="leave out these files and folders",
+        "--update-baseline", action="store_true", help="record the present findings in the baseline"
     )
-    add("--no-data", action="store_true", help="open no data, config or checkpoint file")
     add("--exit-zero", action="store_true", help="exit with 0 even if errors are found")
-    add("--error-on-warning", action="store_true", help="exit with 1 on warnings too")
-    add("--color", choices=("auto", "always", "never"), default="auto")
+    add("--error-on-warning", action="store_true", default=None, help="exit with 1 on warnings too")
+    add(
+        "--jobs",
+        type=_setting("jobs", _number),
+        metavar="N",
+        help="processes (default: one a core)",
+    )
     add("-v", "--verbose", action="store_true", help="list every call that was not followed")
 
 
+def _add_shapes_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", metavar="FILE", help="a script or notebook; - is standard input")
+    parser.add_argument("--output-format", choices=("text", "json", "html"), default="text")
+    _add_program_options(parser)
+
+
+def _add_inspect_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("checkpoint", metavar="CHECKPOINT")
+    parser.add_argument("other", nargs="?", metavar="OTHER", help="show only how this one differs")
+    parser.add_argument("--output-format", choices=("text", "json"), default="text")
+    _add_colour(parser)
+
+
+def _add_rule_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", nargs="?", metavar="NAME", help="default: list all rules")
+
+
+def _add_server_options(parser: argparse.ArgumentParser) -> None:
+    # Some editors pass this to every server.
+    parser.add_argument("--stdio", action="store_true", help=argparse.SUPPRESS)
+
+
+_COMMANDS = {
+    "check": ("find faults", _add_check_options),
+    "shapes": ("show each tensor's shape, and the sizes that a model accepts", _add_shapes_options),
+    "inspect": ("list the names, shapes and dtypes in a checkpoint", _add_inspect_options),
+    "rule": ("explain a rule, with a broken and a fixed example", _add_rule_options),
+    "server": ("run the language server on standard input and output", _add_server_options),
+}
+
+
 def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
-    end = words.index("--") if "--" in words else len(words)
+    if not words or words[0] not in _COMMANDS:
+        description = "Find tensor shapes that will not fit, without running the program."
+        parser = argparse.ArgumentParser(prog="dryfit", description=description)
+        parser.add_argument("-V", "--version", action="version", version=f"dryfit {__version__}")
+        commands = parser.add_subparsers(required=True, metavar="COMMAND")
+        for name, (text, _) in _COMMANDS.items():
+            commands.add_parser(name, help=text)
+        parser.parse_args(words)
+        parser.error("the command comes first")
+    text, add_options = _COMMANDS[words[0]]
     parser = argparse.ArgumentParser(
-        prog="dryfit",
-        description="Find tensor shapes that will not fit, without running the program.",
-    )
-    parser.add_argument("-V", "--version", action="version", version=f"dryfit {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    check = commands.add_parser(
-        "check",
-        help="find faults",
-        epilog=_EPILOG,
+        prog=f"dryfit {words[0]}",
+        description=f"{text.capitalize()}.",
+        epilog=_EPILOG if words[0] in ("check", "shapes") else None,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    _add_check_options(check)
-    if words[:1] and words[0] == "check":
-        # Only a command's own parser lets paths stand between options.
-        options = check.parse_intermixed_args(words[1:end], argparse.Namespace(command="check"))
-    else:
-        options = parser.parse_args(words[:end])
-    options.script_arguments = words[end + 1 :]
+    add_options(parser)
+    end = words.index("--") if "--" in words else len(words)
+    options = parser.parse_intermixed_args(words[1:end], argparse.Namespace(command=words[0]))
+    options.script_arguments = list(words[end + 1 :]) or None
     return options
+
+
+def given_settings(options: argparse.Namespace) -> dict[str, Any]:
+    return {key: getattr(options, key.replace("-", "_"), None) for key in READERS}

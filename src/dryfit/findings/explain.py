@@ -12,6 +12,7 @@ from dryfit.shapes.checks import show
 from dryfit.sizes import Origin, Place, Sym, origin_of, origins_of
 from dryfit.sizes.origins import (
     ARITHMETIC,
+    ASSUMED,
     DEFAULT,
     GUESSED,
     LAST_BATCH,
@@ -127,7 +128,11 @@ def _rounding(fault: Fault) -> Origin | None:
 def _assumed(fault: Fault) -> list[Origin]:
     """The origins whose text says what was assumed, such as that an option keeps its default."""
     origins = [o for start in origins_of(fault.mismatch.culprits) for o in start.ancestry(300)]
-    return [o for o in origins if o.kind in (DEFAULT, GUESSED) and not _is_parameter(o)]
+    found = [o for o in origins if o.kind in (DEFAULT, GUESSED, ASSUMED) and not _is_parameter(o)]
+    if not origins:
+        # No size is to blame, so the fault is about the number of axes, which may have been assumed.
+        found += [o for o in _sizes_behind(fault.operands, 50) if o.kind == ASSUMED]
+    return found
 
 
 def _is_parameter(origin: Origin) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Sequence
 
 from dryfit.shapes.checks import Mismatch
@@ -31,6 +32,8 @@ class Fault:
         self.surfaces: list[tuple[Place, str]] = []
         # Whether the same operation had already worked on other shapes.
         self.worked_before = False
+        # The tensors in the user's variables at that moment, for each running function or module.
+        self.variables: list[tuple[ast.AST | None, str, dict[str, object]]] = []
 
     @property
     def warning(self) -> bool:

@@ -25,8 +25,33 @@ class Related:
 
 
 @dataclass(frozen=True)
+class Edit:
+    """`text` takes the place of a span, whose end is exclusive."""
+
+    path: str
+    cell: int | None
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Fix:
+    """Edits that passed re-analysis. A `safe` fix changes neither the model nor the data's layout."""
+
+    title: str
+    safe: bool
+    edits: tuple[Edit, ...]
+
+
+@dataclass(frozen=True)
 class Finding:
-    """`label` gives the operands' shapes, `notes` explain, and `advice` says what to do."""
+    """`label` gives the operands' shapes, `notes` explain, and `advice` says what to do.
+
+    `fixes` are alternatives, the likeliest first.
+    """
 
     rule: str
     severity: str
@@ -43,6 +68,7 @@ class Finding:
     notes: tuple[str, ...] = ()
     advice: str = ""
     source_line: str = ""
+    fixes: tuple[Fix, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -63,3 +89,5 @@ class FileReport:
 class Report:
     findings: tuple[Finding, ...]
     files: tuple[FileReport, ...]
+    # How many findings the baseline hid.
+    baselined: int = 0

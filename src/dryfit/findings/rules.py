@@ -34,7 +34,16 @@ RULES = {
     "tensor-initializer": "A tensor is passed where an initializer is needed.",
     "transposed-conv-channels": "A transposed convolution's kernel does not suit its channels.",
     "transposed-conv-size": "A transposed convolution cannot produce the requested size.",
+    "unused-ignore": "An ignore comment silences nothing, or names no rule.",
     "variable-in-loop": "A variable is created inside a mapped function or a graph loop.",
     "variable-sharing": "A shared variable is requested with another shape, or cannot be shared.",
     "window-size": "A kernel, pool or crop is larger than its input.",
 }
+
+
+def unknown_rule(name: str) -> str:
+    """The complaint about a name that is no rule's."""
+    from difflib import get_close_matches
+
+    hint = "".join(f"; did you mean {near}?" for near in get_close_matches(name, RULES, 1))
+    return f"there is no rule {name!r}{hint}"

@@ -34,9 +34,15 @@ def evaluate_call(cx: Machine, node: ast.Call) -> Value:
     args = _positional(cx, node.args)
     kwargs = _keywords(cx, node.keywords) if node.keywords else {}
     place = locate(cx, node)
-    if place is not None and _is_users(callee):
-        args = [passed(place, arg) for arg in args]
-        kwargs = {name: passed(place, arg) for name, arg in kwargs.items()}
+    if type(callee) is Unknown and isinstance(owner := callee.memo.get(Bound), tuple):
+        callee = cx.call(cx.world.member("unknown", "__method__"), owner) or callee
+    if place is not None:
+        if _is_users(callee):
+            args = [passed(place, arg) for arg in args]
+            kwargs = {name: passed(place, arg) for name, arg in kwargs.items()}
+        else:
+            cx.library_calls.setdefault(node, place)
+        place.given = (args, kwargs)
     result = cx.call(callee, args, kwargs)
     if place is None:
         return result

@@ -56,7 +56,10 @@ def call(
     if isinstance(callee, Class):
         return _instantiate(cx, callee, args, kwargs)
     if isinstance(callee, Instance) and callee.cls.lookup("__call__") is not MISSING:
-        return call(cx, cx.get_attribute(callee, "__call__"), args, kwargs)
+        method = cx.get_attribute(callee, "__call__")
+        if cx.watcher is not None:
+            return cx.watcher.called(callee, method, args, kwargs)
+        return call(cx, method, args, kwargs)
     if isinstance(callee, Descriptor) and callee.kind == "staticmethod":
         return call(cx, callee.getter, args, kwargs)
     return _call_unknown(cx, callee, (*args, *kwargs.values()))
@@ -114,6 +117,12 @@ def _activate(
     try:
         if isinstance(node, ast.Lambda):
             return cx.evaluate(node.body)
+        if "stated" in node.__dict__:
+            from dryfit.interpreter.stated import apply_to_parameters
+
+            apply_to_parameters(cx, node.args, scope)
+        if cx.watcher is not None and not frame.library:
+            cx.watcher.entered(node, scope.cells)
         return within(cx, guard, lambda: cx.run(node.body))
     except Abandon:
         if outer.library:

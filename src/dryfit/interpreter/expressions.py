@@ -105,7 +105,8 @@ def _slice(cx: Machine, node: ast.Slice) -> Value:
 
 def _binary(cx: Machine, node: ast.BinOp) -> Value:
     left, right = evaluate(cx, node.left), evaluate(cx, node.right)
-    place = locate(cx, node)
+    if (place := locate(cx, node)) is not None:
+        place.given = ((left, right), {})
     return arithmetic(cx, place, (left, right), cx.binary(SIGNS[type(node.op)], left, right))
 
 

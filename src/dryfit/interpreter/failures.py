@@ -73,6 +73,12 @@ def _fault(cx: Machine, mismatch: Mismatch, operands: Sequence[Tensor]) -> Fault
         ):
             fault.objects.append(receiver.origin)
         frame = frame.parent
+    while frame is not None:
+        if not frame.library:
+            held = {name: v for name, v in frame.scope.cells.items() if isinstance(v, Tensor)}
+            function = frame.function.node if frame.function else None
+            fault.variables.append((function, frame.module.path, dict(held)))
+        frame = frame.parent
     fault.doubts = cx.doubts()
     return fault
 

@@ -63,6 +63,24 @@ class World(Protocol):
     def builds_graph(self) -> bool:
         """Whether an op on constants is put off until a graph runs."""
 
+    def tensor_kind(self, maker: str) -> str:
+        """The kind of tensor that a function or class of this name stands for, or else the program's."""
+
+
+class Watcher(Protocol):
+    """What is told about the user's code as it is followed, in order to show its shapes."""
+
+    def bound(self, node: ast.expr | ast.stmt, value: Value) -> None:
+        """A target is assigned, or a `return` is reached."""
+
+    def entered(self, node: ast.FunctionDef | ast.AsyncFunctionDef, cells: Cells) -> None:
+        """A function starts, with its parameters in these cells."""
+
+    def called(
+        self, instance: Instance, method: Value, args: Sequence[Value], kwargs: dict[str, Value]
+    ) -> Value:
+        """An object is called. The watcher makes the call, and returns its result."""
+
 
 class Substitution(Protocol):
     """A replay in progress: it gives the real tensor for a symbolic one."""
@@ -108,6 +126,9 @@ class Machine:
         self.notes: list[str] = []
         self.bugs: list[BaseException] = []
         self.tally = Tally()
+        self.watcher: Watcher | None = None
+        # The user's calls into libraries, each once, with what they were first given.
+        self.library_calls: dict[ast.AST, Place] = {}
         self.definitions: list[Function | Class] = []
         self.called: set[ast.AST] = set()
         self.instances: dict[Class, Instance] = {}

@@ -57,13 +57,23 @@ def _assign(cx: Machine, node: ast.Assign, source: ast.expr | None = None) -> No
     value = cx.evaluate(source)
     if isinstance(value, int) and (place := locate(cx, node)) is not None:
         value = passed(place, value)
+    if "stated" in node.__dict__:
+        value = _as_stated(cx, node, value)
     for target in node.targets:
         assign(cx, target, value)
 
 
 def _annotated(cx: Machine, node: ast.AnnAssign) -> None:
     if node.value is not None:
-        assign(cx, node.target, cx.evaluate(node.value))
+        assign(cx, node.target, _as_stated(cx, node, cx.evaluate(node.value)))
+
+
+def _as_stated(cx: Machine, node: ast.stmt, value: Value) -> Value:
+    if "stated" not in node.__dict__:
+        return value
+    from dryfit.interpreter import stated
+
+    return stated.apply(cx, node.__dict__["stated"], value)
 
 
 def _augmented(cx: Machine, node: ast.AugAssign) -> None:
@@ -137,7 +147,9 @@ def _while(cx: Machine, node: ast.While) -> None:
 
 
 def _return(cx: Machine, node: ast.Return) -> None:
-    value = node.value and cx.evaluate(node.value)
+    value = node.value and _as_stated(cx, node, cx.evaluate(node.value))
+    if cx.watcher is not None and not cx.frame.library:
+        cx.watcher.bound(node, value)
     if cx.frame.guard is not None:
         raise Exit(cx.frame.guard, value)
 

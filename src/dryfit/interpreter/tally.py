@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 
-from dryfit.sizes import MERGED, OPAQUE, Place, Sym, kinds, simplify
+from dryfit.sizes import MERGED, OPAQUE, Place, Sym, simplify
+from dryfit.sizes.polynomial import NamedSymbol, symbols
 from dryfit.values import Tensor, Unknown, Value
 from dryfit.values.structures import leaves
 
@@ -48,6 +49,8 @@ def _is_known(value: Value) -> bool:
     if not isinstance(value, Tensor):
         return True
     return value.shape is not None and not any(
-        isinstance(size, Sym) and kinds(simplify(size)) & {OPAQUE, MERGED}
+        found.kind in (OPAQUE, MERGED) and not isinstance(found, NamedSymbol)
         for size in value.shape[1:]
+        if isinstance(size, Sym)
+        for found in symbols(simplify(size))
     )

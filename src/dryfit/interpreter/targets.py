@@ -13,6 +13,7 @@ from dryfit.shapes.checks import Mismatch, counted, show
 from dryfit.sizes import differ
 from dryfit.values import MISSING, ListValue, OpenShape, ShapeTuple, Tensor, Unknown, Value
 from dryfit.values.containers import total_length
+from dryfit.values.tensors import FrozenShape
 
 if TYPE_CHECKING:
     from dryfit.interpreter.machine import Machine
@@ -48,6 +49,8 @@ def _unpacked(cx: Machine, target: ast.Tuple | ast.List, value: Value) -> Sequen
     positions = [i if star is None or i < star else i - count for i in range(count)]
     if isinstance(value, Tensor) and isinstance((value.extras or {}).get("axes"), OpenShape):
         value = (value.extras or {})["axes"] if value.node is None else value
+    if isinstance(value, FrozenShape) and star is None and not cx.handlers:
+        return value.axes.learn_rank(count)
     if isinstance(value, OpenShape) and star is None:
         return value.axes.with_rank(count)
     if isinstance(value, Unknown):

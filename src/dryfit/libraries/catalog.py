@@ -44,6 +44,7 @@ _CHANGES_ARGUMENTS = frozenset({"heapq", "bisect", "threading", "multiprocessing
 _CONVENTIONS = {
     "tf": "tensorflow", "np": "numpy", "numpy": "numpy", "pd": "pandas", "keras": "keras",
     "K": "keras.backend", "layers": "keras.layers", "slim": "tensorflow.contrib.slim",
+    "input_data": "tensorflow.examples.tutorials.mnist.input_data",
     "plt": "matplotlib.pyplot", "os": "os", "math": "math", "cv2": "cv2",
     "torch": "torch", "nn": "torch.nn", "F": "torch.nn.functional", "optim": "torch.optim",
     "torchvision": "torchvision", "transforms": "torchvision.transforms",
@@ -166,6 +167,14 @@ class Catalog:
 
     def exceptions(self, kind: str) -> Sequence[str]:
         return getattr(_description(kind), "EXCEPTIONS", ("ValueError",))
+
+    def tensor_kind(self, maker: str) -> str:
+        if package_of(maker) in _TENSOR_PACKAGES.values():
+            return kind_made_by(self.spellings(maker)[0])
+        imported = {package_of(path) for path in self._paths}
+        return kind_made_by(
+            "torch" if "torch" in imported else "jax" if "jax" in imported else "np"
+        )
 
     def builds_graph(self) -> bool:
         package = sys.modules.get(preludes.PACKAGE + "tensorflow")

@@ -62,9 +62,15 @@ def _finding(finding: Finding, paint: Painter) -> list[str]:
         lines.append(f"{bullet} {safe(related.message).ljust(column)}   {place}")
     prose = [("bold", "note", text) for text in finding.notes]
     prose += [("bold", "assuming", text) for text in finding.assumptions]
-    prose += [("advice", "fix", finding.advice)] if finding.advice else []
+    if finding.advice:
+        prose.append(("advice", "help" if finding.fixes else "fix", finding.advice))
     for style, title, text in prose:
         wrapped = textwrap.wrap(f"{title}: {safe(text)}", _WIDEST_PROSE, break_on_hyphens=False)
         lines.append(f"{bullet} {paint(style, title)}{wrapped[0][len(title) :]}")
         lines += [f"{margin}   {rest}" for rest in wrapped[1:]]
+    for index, fix in enumerate(finding.fixes):
+        title, edit = "or" if index else "fix", fix.edits[0]
+        text = safe(f": {fix.title}").ljust(column - len(title))
+        place = paint("faint", where(edit.path, edit.cell, edit.line))
+        lines.append(f"{bullet} {paint('advice', title)}{text}   {place}")
     return lines

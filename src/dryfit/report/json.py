@@ -11,16 +11,17 @@ VERSION = 1
 
 
 def render(report: Report, colour: bool, verbose: bool) -> str:
-    findings = [_finding(finding) for finding in report.findings]
+    findings = [finding_record(finding) for finding in report.findings]
     files = [_file(file) for file in report.files]
-    return json.dumps({"version": VERSION, "findings": findings, "files": files}, indent=2)
+    whole = {"version": VERSION, "findings": findings, "files": files}
+    return json.dumps({**whole, "baselined": report.baselined}, indent=2)
 
 
 def _path(path: str) -> str:
     return path.replace(os.sep, "/")
 
 
-def _finding(finding: Finding) -> dict[str, object]:
+def finding_record(finding: Finding) -> dict[str, object]:
     return {
         "rule": finding.rule,
         "severity": finding.severity,
@@ -44,7 +45,14 @@ def _finding(finding: Finding) -> dict[str, object]:
         "assumptions": finding.assumptions,
         "notes": finding.notes,
         "advice": finding.advice or None,
-        "fixes": [],
+        "fixes": [
+            {
+                "title": fix.title,
+                "safe": fix.safe,
+                "edits": [{**vars(edit), "path": _path(edit.path)} for edit in fix.edits],
+            }
+            for fix in finding.fixes
+        ],
     }
 
 

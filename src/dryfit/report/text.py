@@ -26,11 +26,12 @@ def safe(text: str) -> str:
 
 
 class Painter:
-    def __init__(self, colour: bool) -> None:
-        self.colour = colour
+    def __init__(self, colour: bool, tabs: bool = False) -> None:
+        self.colour, self.tabs = colour, tabs
 
     def __call__(self, style: str, text: str) -> str:
-        return f"\x1b[{_CODES[style]}m{safe(text)}\x1b[0m" if self.colour else safe(text)
+        text = "\t".join(map(safe, text.split("\t"))) if self.tabs else safe(text)
+        return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if self.colour and style else text
 
 
 def where(path: str, cell: int | None, line: int) -> str:
@@ -41,6 +42,16 @@ def headline(finding: Finding, paint: Painter) -> str:
     return paint(finding.severity, f"{finding.severity}[{finding.rule}]") + paint(
         "bold", f": {finding.message}"
     )
+
+
+def explanation(finding: Finding) -> list[str]:
+    """All that a finding says, as plain lines."""
+    lines = [finding.message]
+    lines += [f"{r.message} ({where(r.path, r.cell, r.line)})" for r in finding.related]
+    lines += [f"note: {note}" for note in finding.notes]
+    lines += [f"assuming: {text}" for text in finding.assumptions]
+    ways = [fix.title for fix in finding.fixes] or [finding.advice]
+    return [safe(line) for line in lines + [f"fix: {way}" for way in ways if way]]
 
 
 def closing_lines(report: Report, paint: Painter, verbose: bool) -> list[str]:
@@ -65,6 +76,12 @@ def closing_lines(report: Report, paint: Painter, verbose: bool) -> list[str]:
                 for name, line in file.unknown
             ]
     lines.append(_summary(report))
+    if report.baselined:
+        lines.append(paint("faint", f"The baseline hides {counted(report.baselined, 'finding')}."))
+    offered = Counter(finding.fixes[0].safe for finding in report.findings if finding.fixes)
+    flags = ((offered[True], "--fix"), (offered[False], "--fix --unsafe-fixes"))
+    if ways := " and ".join(f"{number} with {flag}" for number, flag in flags if number):
+        lines.append(f"Fixable: {ways}; --diff shows the edits.")
     names = Counter(name for file in report.files for name, _ in file.unknown)
     if names and not verbose:
         shown = ", ".join(name for name, _ in names.most_common(_MOST_NAMES))

@@ -41,6 +41,7 @@ class Mismatch(Exception):
     `culprits` are the sizes, names, tensors or objects whose origins explain it, the likeliest cause
     first. `raises` names the framework's exception where it is not the library's usual one. A `late`
     fault gets past the building of a graph, and shows only when that is run or differentiated.
+    `cures` pairs a setting with a value that would work, where no culprit has that value.
     """
 
     def __init__(
@@ -52,6 +53,7 @@ class Mismatch(Exception):
         notes: Sequence[str] = (),
         raises: str = "",
         late: bool = False,
+        cures: Sequence[tuple[int, int]] = (),
     ) -> None:
         super().__init__(message)
         self.rule = rule
@@ -61,6 +63,7 @@ class Mismatch(Exception):
         self.notes = notes
         self.raises = raises
         self.late = late
+        self.cures = cures
 
 
 # Warnings of the rule that is running. Its caller reports and removes them.

@@ -12,11 +12,12 @@ from dryfit.sizes import (
     at_most,
     below,
     ceil_divide,
+    minimum,
     origins_of,
     same,
     traced,
 )
-from dryfit.sizes.origins import ROUNDED
+from dryfit.sizes.origins import DERIVED, ROUNDED
 
 _AXIS_NAMES = {1: ("steps",), 2: ("rows", "columns"), 3: ("planes", "rows", "columns")}
 _LARGEST_STRIDE = 64
@@ -62,6 +63,38 @@ def slide(
         text = f"a stride of {stride} does not divide {size} {unit}, and leaves {result}"
         return traced(result, Origin(ROUNDED, None, origins_of((size, stride, kernel)), text))
     return result
+
+
+def padded_slide(
+    size: Size,
+    kernel: Size,
+    stride: Size,
+    padding: Size,
+    dilation: Size = 1,
+    unit: str = "positions",
+    ceil: bool = False,
+) -> Size:
+    """How many positions a window takes along an axis with `padding` added at each end.
+
+    With `ceil` the last window may hang over the end, provided that it starts before the padding there.
+    """
+    if stride == 0:
+        raise Undecided
+    reach = _reach(kernel, dilation)
+    room = size + (2 * padding - reach)
+    result = room // stride + 1
+    if ceil:
+        result = minimum(ceil_divide(room, stride) + 1, ceil_divide(size + padding, stride))
+    if below(result, 1):
+        padded = "" if padding == 0 else f", padded to {size + 2 * padding}"
+        message = f"a window of {reach} does not fit into {size} {unit}{padded}"
+        advice = "pad more, downsample less, or start from a larger input"
+        raise Mismatch("window-size", message, size, kernel, advice=advice)
+    parents = origins_of((size, stride, kernel, padding))
+    if isinstance(size, int) and isinstance(stride, int) and size % stride:
+        text = f"a stride of {stride} does not divide {size} {unit}, and leaves {result}"
+        return traced(result, Origin(ROUNDED, None, parents, text))
+    return traced(result, Origin(DERIVED, None, parents))
 
 
 def spread(
@@ -135,6 +168,7 @@ def _require_axis_reachable(
             notes=[f"with {padding.upper()} padding, this stride gives {gives} {unit}"],
             advice="; or ".join(ways),
             late=True,
+            cures=[(stride, working)] if working and isinstance(stride, int) else (),
         )
 
     require_equal(_positions(target, kernel, stride, padding, dilation), size, fault)

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import ast
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 
 class Place:
-    """A span of the user's code, and the chain of user calls that led there."""
+    """A span of the user's code, and the chain of user calls that led there.
 
-    __slots__ = ("caller", "node", "path")
+    `given` holds the positional and the keyword arguments of a call, or the operands of an operator.
+    """
+
+    __slots__ = ("caller", "given", "node", "path")
 
     def __init__(self, path: str, node: ast.expr | ast.stmt, caller: Place | None = None) -> None:
         self.path = path
         self.node = node
         self.caller = caller
+        self.given: tuple[Sequence[object], Mapping[str, object]] | None = None
 
     def callers(self) -> Iterator[Place]:
         """The calls on the way here, innermost first."""
@@ -29,6 +33,7 @@ class Place:
 LITERAL = "literal"
 DEFAULT = "default"
 GUESSED = "guessed"  # nothing says what it is, so a fault that depends on it is only a warning
+ASSUMED = "assumed"  # holds if `text` does, which is so in nearly all programs
 ARITHMETIC = "arithmetic"
 PASSED = "passed"  # copied to another name, or given as an argument
 OPERATION = "operation"

@@ -45,6 +45,12 @@ class Symbol(Atom):
         return self.name
 
 
+class NamedSymbol(Symbol):
+    """A size that the user has named. Shapes that are written in such names count as known."""
+
+    __slots__ = ()
+
+
 class Compound(Atom):
     __slots__ = ("left", "right")
 
@@ -162,6 +168,10 @@ def symbol(
     if low is not None and low == high:
         return traced(low, origin)
     return Sym({(Symbol(name, kind, low, high),): 1}, origin)
+
+
+def named_symbol(name: str, kind: str = OPAQUE) -> Size:
+    return Sym({(NamedSymbol(name, kind, 1, None),): 1})
 
 
 def traced(size: Size, origin: Origin | None) -> Size:

@@ -43,30 +43,50 @@ class Source:
         self.tree = tree
         self.python2 = python2
         self.cells = cells
-        self.notes = notes
+        self.notes = list(notes)
+        self.content = b""
+        self.has_directives = "dryfit:" in text
+        if self.has_directives or "jaxtyping" in text:
+            self._mark_stated_shapes(text)
+
+    def _mark_stated_shapes(self, text: str) -> None:
+        from dryfit.source.stated import mark_annotations, mark_comments
+
+        for line, fault in mark_comments(self.tree, text):
+            cell, number = self.cell_and_line(line)
+            where = f"line {number}" if cell is None else f"line {number} of cell {cell}"
+            self.notes.append(f"the shape comment on {where} is not used: {fault}")
+        if "jaxtyping" in text:
+            mark_annotations(self.tree)
+
+    def cell_and_line(self, line: int) -> tuple[int | None, int]:
+        """Where a line of the whole text is, as `position` counts."""
+        cell = bisect_right(self.cells, line - 1) if self.cells else None
+        return cell, line - (self.cells[cell - 1] if cell else 0)
 
     def position(self, node: ast.expr | ast.stmt) -> Position:
         first, last = node.lineno, node.end_lineno or node.lineno
-        cell = bisect_right(self.cells, first - 1) if self.cells else None
-        before = self.cells[cell - 1] if cell else 0
-        start, end = (
-            self._column(first, node.col_offset),
-            self._column(last, node.end_col_offset or 0),
-        )
-        return Position(cell, first - before, start, last - before, end)
+        cell, line = self.cell_and_line(first)
+        start = self._column(first, node.col_offset)
+        end = self._column(last, node.end_col_offset or 0)
+        return Position(cell, line, start, line + last - first, end)
 
     def line(self, cell: int | None, number: int) -> str:
         """The text of a line, as `position` counts them."""
         number += self.cells[cell - 1] if cell else 0
         return self.lines[number - 1] if 0 < number <= len(self.lines) else ""
 
-    def snippet(self, node: ast.expr | ast.stmt) -> str:
-        """The node's text on one line."""
+    def text_of(self, node: ast.expr | ast.stmt) -> str:
+        """The node's text as it is written."""
         at = self.position(node)
         lines = [self.line(at.cell, number) for number in range(at.line, at.end_line + 1)]
         lines[-1] = lines[-1][: at.end_column - 1]
         lines[0] = lines[0][at.column - 1 :]
-        return " ".join(" ".join(lines).split())
+        return "\n".join(lines)
+
+    def snippet(self, node: ast.expr | ast.stmt) -> str:
+        """The node's text on one line."""
+        return " ".join(self.text_of(node).split())
 
     def _column(self, line: int, offset: int) -> int:
         return (
@@ -92,9 +112,12 @@ def parse_source(path: str, content: bytes) -> Source:
     if path.endswith(".ipynb"):
         from dryfit.source.notebooks import parse_notebook
 
-        return Source(path, *parse_notebook(content))
-    text = _decoded(content)
-    return Source(path, text, *parse(text))
+        source = Source(path, *parse_notebook(content))
+    else:
+        text = _decoded(content)
+        source = Source(path, text, *parse(text))
+    source.content = content
+    return source
 
 
 def _decoded(content: bytes) -> str:

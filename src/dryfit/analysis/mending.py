@@ -1,0 +1,42 @@
+"""Attaching fixes to the findings of one analysis."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from dryfit.analysis.program import Outcome, follow
+from dryfit.analysis.settings import Settings
+from dryfit.findings.records import Finding
+from dryfit.fixes.scene import Program
+from dryfit.fixes.search import Search, Verdict, propose
+from dryfit.source.files import Source
+from dryfit.values import Module
+
+# What setting up an analysis costs, in steps.
+_SETTING_UP = 500
+
+
+def _verdict(outcome: Outcome) -> Verdict:
+    cx = outcome.machine
+    checked = sum(sum(places.values()) for places in cx.tally.operations.values())
+    modules = [module for module in cx.importer.modules.values() if isinstance(module, Module)]
+    undefined = sum(len(module.undefined) for module in modules)
+    complete = not cx.bugs and not outcome.cut_short
+    return Verdict(outcome.findings, checked, undefined, cx.steps + _SETTING_UP, complete)
+
+
+def with_fixes(source: Source, outcome: Outcome, settings: Settings) -> list[Finding]:
+    cx = outcome.machine
+    sources = {path: found for path, found in cx.importer.sources.items() if found.content}
+    if outcome.cut_short or source.path not in sources:
+        return outcome.findings
+    program = Program(sources, cx.library_calls.values())
+    pairs = zip(outcome.faults, outcome.findings, strict=True)
+    proposals = [propose(fault, finding, program) for fault, finding in pairs]
+
+    def recheck(edited: Mapping[str, Source]) -> Verdict:
+        return _verdict(follow(edited[source.path], cx.profile, settings, overlay=edited))
+
+    search = Search(sources, _verdict(outcome), recheck, settings.fix_steps)
+    return [replace(proposal.finding, fixes=search.best(proposal)) for proposal in proposals]

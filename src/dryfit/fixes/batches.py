@@ -1,0 +1,132 @@
+"""Templates for a short batch: use its real size in place of the constant, or else drop it."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from dryfit.findings.records import Edit
+from dryfit.fixes.scene import (
+    INTENDED,
+    LAST_RESORT,
+    Argument,
+    Candidate,
+    Scene,
+    arguments,
+    candidate,
+)
+from dryfit.fixes.spelling import last_name, module_alias, replace, set_keyword
+from dryfit.sizes import Origin, Sym, origin_of, origins_of
+from dryfit.sizes.origins import LAST_BATCH
+from dryfit.values import Tensor
+
+_DROPPING = {"batch": "drop_remainder", "padded_batch": "drop_remainder", "DataLoader": "drop_last"}
+_DECLARING = ("placeholder", "TensorSpec", "Input", "InputLayer")
+_RESHAPES = ("view", "reshape")
+
+
+def propose(scene: Scene) -> Iterator[Candidate]:
+    short = [origin for origin in scene.history if origin.kind == LAST_BATCH]
+    if scene.rule != "last-batch" and not scene.program.depends_on_batch(scene.sizes):
+        return
+    constants = [size for size in scene.sizes if not _is_short(origin_of(size))]
+    uses = _uses(scene, constants)
+    together: dict[ast.AST, Candidate] = {}
+    for use in uses:
+        for option in _real_size(scene, use):
+            together.setdefault(use.node, option)
+            yield option
+    if together:
+        for use in _alike(scene, uses):
+            for option in _real_size(scene, use):
+                together.setdefault(use.node, option)
+    if len(together) > 1:
+        edits = dict.fromkeys(edit for option in together.values() for edit in option.fix.edits)
+        yield candidate(INTENDED, "use the real batch size in place of the constant", *edits)
+    for place in scene.editable(origin.place for origin in short):
+        if isinstance(place.node, ast.Call) and (name := _DROPPING.get(last_name(place.node))):
+            edit = set_keyword(scene.source(place), place.node, name, "True")
+            yield candidate(LAST_RESORT, f"drop the last rows with `{name}=True`", edit)
+
+
+def _is_short(origin: Origin | None) -> bool:
+    return origin is not None and origin.find(LAST_BATCH) is not None
+
+
+def _uses(scene: Scene, constants: list[int]) -> list[Argument]:
+    """The arguments through which the constant reaches the fault, other than those that cut batches."""
+    steps = [step for origin in origins_of(constants) for step in origin.lineage()]
+    places = scene.editable([scene.fault.place, *[step.place for step in steps]])
+    cutting = {found.node for found in scene.program.batch_sizes}
+    found = [
+        argument
+        for place in places
+        if isinstance(place.node, ast.Call)
+        for argument in arguments(place)
+        if isinstance(argument.value, int) and argument.node not in cutting
+        if origin_of(argument.value) in steps and argument.value in constants
+    ]
+    return found
+
+
+def _alike(scene: Scene, uses: list[Argument]) -> Iterator[Argument]:
+    """The other calls that are given the same constant."""
+    roots = {list(origin.lineage())[-1] for origin in origins_of(use.value for use in uses)}
+    cutting = {found.node for found in scene.program.batch_sizes}
+    for place in scene.program.calls:
+        for found in arguments(place) if last_name(place.node) not in ("range", "print") else ():
+            origin = origin_of(found.value)
+            if isinstance(found.value, int) and origin and found.node not in cutting:
+                if found.value == uses[0].value and list(origin.lineage())[-1] in roots:
+                    yield found
+
+
+def _real_size(scene: Scene, use: Argument) -> Iterator[Candidate]:
+    source, name = scene.source(use.place), last_name(use.place.node)
+    written = source.snippet(use.node)
+    if name in _DECLARING:
+        yield candidate(
+            INTENDED, f"declare `None` in place of `{written}`", replace(source, use.node, "None")
+        )
+        return
+    for variable, tensor in _batches_in_reach(scene, use)[:2]:
+        text = f"{variable}.size(0)" if tensor.kind.startswith("torch") else f"len({variable})"
+        imports: tuple[Edit, ...] = ()
+        if tensor.kind.startswith("tf"):
+            alias, imports = module_alias(source, "tensorflow", "tf")
+            text = f"{alias}.shape({variable})[0]"
+        title = f"use `{text}` in place of `{written}`"
+        yield candidate(INTENDED, title, replace(source, use.node, text), *imports)
+    if name in _RESHAPES and all(found.value != -1 for found in arguments(use.place)):
+        yield candidate(
+            INTENDED, f"use -1 in place of `{written}`", replace(source, use.node, "-1")
+        )
+
+
+def _batches_in_reach(scene: Scene, use: Argument) -> list[tuple[str, Tensor]]:
+    """The variables that hold the real batch and have their value when the argument is evaluated."""
+    function = scene.program.function_of(use.node)
+    frames = [
+        held
+        for node, path, held in scene.fault.variables
+        if node is function and path == use.place.path
+    ]
+    given = [(a.node.id, a.value) for a in arguments(use.place) if isinstance(a.node, ast.Name)]
+    earlier = _bound_before(function or scene.source(use.place).tree, use.node.lineno)
+    found = {}
+    for name, tensor in (*given, *[pair for held in frames[:1] for pair in held.items()]):
+        if isinstance(tensor, Tensor) and tensor.shape and name in earlier:
+            rows = tensor.shape[0]
+            if isinstance(rows, Sym) or _is_short(origin_of(rows)):
+                found[name] = tensor
+    return list(found.items())
+
+
+def _bound_before(scope: ast.AST, line: int) -> set[str]:
+    return {
+        node.arg if isinstance(node, ast.arg) else node.id
+        for node in ast.walk(scope)
+        if isinstance(node, ast.arg)
+        or (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
+        if node.lineno < line or isinstance(node, ast.arg)
+    }

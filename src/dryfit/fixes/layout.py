@@ -1,0 +1,177 @@
+"""Templates that rearrange a tensor where it is passed: its batch and channel axes, flattening, order."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+from math import prod
+
+from dryfit.findings.records import Edit
+from dryfit.fixes.scene import (
+    EVIDENT,
+    LIKELY,
+    POSSIBLE,
+    Argument,
+    Candidate,
+    Scene,
+    arguments,
+    candidate,
+    items_of,
+)
+from dryfit.fixes.spelling import last_name, module_alias, operand, replace
+from dryfit.shapes.checks import Shape
+from dryfit.sizes import Place
+from dryfit.source.files import Source
+from dryfit.values import Tensor
+
+_RULES = (
+    "axis", "broadcast", "concat-size", "conv-channels", "feed-shape", "layer-input", "loss-target",
+    "matmul-size", "rank", "shape-mismatch", "shape-unpack", "silent-broadcast", "window-size",
+)  # fmt: skip
+_CHANNELS = (1, 3, 4)
+_DECLARING = ("Input", "InputLayer", "placeholder", "TensorSpec")
+
+# A rank, what the change does, and its text with `{x}` for the tensor and `{tf}` for TensorFlow.
+_Change = tuple[int, str, str]
+
+
+def propose(scene: Scene) -> Iterator[Candidate]:
+    if scene.rule not in _RULES:
+        return
+    for depth, place in enumerate(scene.entries):
+        given = [a for a in arguments(place) if isinstance(a.value, Tensor) and a.value.shape]
+        for argument in given:
+            assert isinstance(argument.value, Tensor)
+            alike = [a for a in given if _row_shape(a) == _row_shape(argument)]
+            others = [a.value.dims for a in given if a not in alike and isinstance(a.value, Tensor)]
+            for rank, title, form in _changes(scene, argument, argument.value, others):
+                groups = [[argument]]
+                if len(alike) > 1 and alike[0] is argument and isinstance(place.node, ast.Call):
+                    groups.insert(0, alike)
+                for group in groups:
+                    yield _wrapped(scene.source(place), group, rank + (depth > 1), title, form)
+        yield from _swapped(scene, place, given)
+
+
+def _row_shape(argument: Argument) -> Shape:
+    return argument.value.dims[1:] if isinstance(argument.value, Tensor) else ()
+
+
+def _wrapped(
+    source: Source, group: Sequence[Argument], rank: int, title: str, form: str
+) -> Candidate:
+    edits: list[Edit] = []
+    tensorflow = ""
+    if "{tf}" in form:
+        tensorflow, imports = module_alias(source, "tensorflow", "tf")
+        edits += imports
+    for argument in group[::-1]:
+        node = argument.node
+        text = operand(source, node) if form.startswith("{x}") else source.text_of(node)
+        edits.insert(0, replace(source, node, form.format(x=text, tf=tensorflow)))
+    return candidate(rank, f"{title}: `{' '.join(edits[0].text.split())}`", *edits)
+
+
+def _changes(
+    scene: Scene, argument: Argument, tensor: Tensor, others: list[Shape]
+) -> Iterator[_Change]:
+    shape, kind = tensor.dims, tensor.kind.partition(".")[0]
+    if kind not in ("np", "tf", "torch", "jax"):
+        return
+    declared = [found for found in _declared(scene) if list(shape[1:]) != found]
+    # Without two sizes to blame, the ranks differ.
+    by_rank = LIKELY if len(scene.sizes) < 2 or scene.rule == "silent-broadcast" else POSSIBLE + 1
+    in_step = any(other[0] == shape[0] for other in others)
+    if not in_step:
+        one_row = list(shape) in declared or isinstance(argument.node, ast.Subscript)
+        yield EVIDENT if one_row else by_rank + 1, "add a batch axis", _inserted(kind, 0)
+    for axis in dict.fromkeys([len(shape), 1]):
+        grown = (*shape[:axis], 1, *shape[axis:])
+        evident = list(grown[1:]) in declared or grown in others
+        usual = (axis == 1) == (kind == "torch")
+        form = _inserted(kind, -1 if axis == len(shape) and axis > 1 else axis)
+        yield EVIDENT if evident else by_rank + (not usual), "add an axis of length 1", form
+    for axis, size in enumerate(shape):
+        if size == 1:
+            shrunk = (*shape[:axis], *shape[axis + 1 :])
+            evident = list(shrunk[1:]) in declared or shrunk in others
+            at = -1 if axis == len(shape) - 1 else axis
+            form = f"{{tf}}.squeeze({{x}}, {at})" if kind == "tf" else f"{{x}}.squeeze({at})"
+            yield EVIDENT if evident else by_rank + 1, "remove an axis of length 1", form
+    yield from _reordered(scene, shape, kind, declared)
+    row = [size for size in shape[1:] if isinstance(size, int)]
+    if len(row) == len(shape) - 1 and row:
+        if len(row) > 1:
+            evident = prod(row) in scene.sizes or [prod(row)] in declared
+            flat = "{x}.flatten(1)" if kind == "torch" else _reshaped(kind, [prod(row)])
+            yield EVIDENT if evident else by_rank + 1, "flatten each row", flat
+        for sizes in declared:
+            if prod(sizes) == prod(row) and 1 in (len(row), len(sizes)):
+                yield LIKELY, "give each row the declared shape", _reshaped(kind, sizes)
+    if len(shape) == 3 and scene.rule in ("loss-target", "rank", "matmul-size", "broadcast"):
+        if any(last_name(call).lower() in ("lstm", "gru", "rnn") for _, call in scene.calls):
+            yield POSSIBLE + 1, "use the last step", "{x}[:, -1]"
+
+
+def _inserted(kind: str, axis: int) -> str:
+    if kind == "torch":
+        return f"{{x}}.unsqueeze({axis})"
+    return {0: "{x}[None]", 1: "{x}[:, None]", -1: "{x}[..., None]"}[axis]
+
+
+def _reshaped(kind: str, sizes: Sequence[int]) -> str:
+    written = ", ".join(str(int(size)) for size in sizes)
+    return (
+        f"{{tf}}.reshape({{x}}, [-1, {written}])"
+        if kind == "tf"
+        else f"{{x}}.reshape(-1, {written})"
+    )
+
+
+def _declared(scene: Scene) -> list[list[int]]:
+    """The shapes of a row that the program's inputs and placeholders are declared with."""
+    found = []
+    for place in scene.program.calls:
+        name = last_name(place.node)
+        for argument in arguments(place):
+            items = items_of(argument.value)
+            if items and (name in _DECLARING or argument.keyword == "input_shape"):
+                row = items[1:] if name in ("placeholder", "TensorSpec") else items
+                if row and len(sizes := [int(s) for s in row if isinstance(s, int)]) == len(row):
+                    found.append(sizes)
+    return found
+
+
+def _reordered(
+    scene: Scene, shape: Shape, kind: str, declared: list[list[int]]
+) -> Iterator[_Change]:
+    orders = {
+        2: [((1, 0), "transpose it")] if scene.rule == "matmul-size" else [],
+        3: [((0, 2, 1), "swap the last two axes"), ((2, 0, 1), "put the channels first")],
+        4: [((0, 3, 1, 2), "put the channels first"), ((0, 2, 3, 1), "put the channels last")],
+    }
+    for order, title in orders.get(len(shape), ()):
+        moved = [shape[axis] for axis in order]
+        channels = (
+            moved[-3] if title.endswith("first") else moved[-1] if title.endswith("last") else None
+        )
+        # The size that was wanted is there, on another axis.
+        present = len(scene.sizes) > 1 and all(size in shape for size in scene.sizes[:2])
+        if moved[1:] in declared or (present and channels in (*_CHANNELS, None)) or len(shape) == 2:
+            written = ", ".join(map(str, order))
+            form = f"{{x}}.{'permute' if kind == 'torch' else 'transpose'}({written})"
+            if kind == "tf":
+                form = f"{{tf}}.transpose({{x}}, [{written}])"
+            elif len(shape) == 2:
+                form = "{x}.T"
+            yield POSSIBLE if len(shape) == 2 else EVIDENT, title, form
+
+
+def _swapped(scene: Scene, place: Place, given: Sequence[Argument]) -> Iterator[Candidate]:
+    if scene.rule == "matmul-size" and place is scene.entries[0] and len(given) == 2:
+        source = scene.source(place)
+        left, right = (argument.node for argument in given)
+        edits = [replace(source, a, operand(source, b)) for a, b in ((left, right), (right, left))]
+        shapes = [a.value.dims for a in given if isinstance(a.value, Tensor)]
+        if len(shapes[0]) > 1 and shapes[1][-1] == shapes[0][-2]:
+            yield candidate(LIKELY + 1, "swap the operands", *edits)

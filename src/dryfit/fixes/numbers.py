@@ -1,0 +1,241 @@
+"""Templates that give a written size another value: a layer's width, a placeholder's, a reshape's."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+from math import prod
+
+from dryfit.findings.records import Edit
+from dryfit.fixes.scene import (
+    LIKELY,
+    POSSIBLE,
+    Argument,
+    Candidate,
+    Scene,
+    arguments,
+    candidate,
+    items_of,
+)
+from dryfit.fixes.spelling import last_name, replace
+from dryfit.sizes import Origin, Place, origin_of
+from dryfit.sizes.origins import ARITHMETIC, DEFAULT, LITERAL, PASSED
+from dryfit.values import Value
+
+_RESHAPES = ("view", "reshape", "Reshape", "Unflatten")
+_OTHER_CURES = (
+    "last-batch",
+    "pinned-input-size",
+    "sample-count",
+    "silent-broadcast",
+    "skip-connection-size",
+    "transposed-conv-size",
+    "window-size",
+)
+# Smaller numbers are too common for equal ones to mean the same size.
+_DISTINCTIVE = 17
+
+
+def propose(scene: Scene) -> Iterator[Candidate]:
+    if scene.rule in _OTHER_CURES:
+        return
+    yield from _reshapes(scene)
+    if scene.rule != "reshape-size" and len(scene.sizes) >= 2:
+        for size, other in (scene.sizes[:2], scene.sizes[1::-1]):
+            more = other + 1 if scene.rule == "label-range" and other >= size else other
+            yield from rewrite(scene, size, more, _factors(scene, other))
+
+
+def _factors(scene: Scene, total: int) -> Sequence[int]:
+    """The axes that were flattened into a size."""
+    for origin in scene.history[:40]:
+        shape = origin.value
+        if isinstance(shape, tuple) and len(shape) > 2 and _product(shape[1:]) == total:
+            return shape[1:]
+    return ()
+
+
+def _product(sizes: Sequence[Value]) -> int | None:
+    known = [int(size) for size in sizes if isinstance(size, int)]
+    return prod(known) if len(known) == len(sizes) else None
+
+
+def rewrite(
+    scene: Scene, size: int, wanted: int, factors: Sequence[int] = (), rank: int = LIKELY
+) -> Iterator[Candidate]:
+    """Ways to make a size take another value, by editing one place where it is written."""
+    origin = origin_of(size)
+    if origin is None or wanted <= 0 or wanted == size:
+        return
+    for place, node, lower in _written(scene, size, origin):
+        if node in scene.program.facts:
+            continue
+        source = scene.source(place)
+        for text, worse in _respelled(scene, place, node, size, wanted, factors):
+            title = f"change `{source.snippet(node)}` to `{text}`"
+            edit = replace(source, node, text)
+            yield candidate(rank + lower + worse, title, edit)
+            if more := _repeats(scene, node, size, text):
+                yield candidate(rank + lower + worse + 1, f"{title}, wherever it is", edit, *more)
+
+
+def _same_size(origin: Origin, size: int) -> Iterator[Origin]:
+    """The steps through which a size came unchanged."""
+    for step in origin.lineage():
+        if isinstance(step.value, int) and step.value != size:
+            return
+        yield step
+
+
+def _written(scene: Scene, size: int, origin: Origin) -> Iterator[tuple[Place, ast.expr, int]]:
+    """Each expression that has the size's value on its way, and how far to lower its rank."""
+    steps = list(_same_size(origin, size))
+    places = scene.editable([*[step.place for step in steps], *scene.layers, scene.fault.place])
+    uses = [
+        found
+        for place in places
+        for found in arguments(place)
+        if isinstance(found.value, int) and found.value == size and origin_of(found.value) in steps
+    ]
+    for step in steps:
+        place = step.place
+        if place is not None and place.path in scene.program.sources and step.value == size:
+            node = place.node
+            if step.kind == PASSED and isinstance(node, ast.Assign):
+                yield place, node.value, 2
+            elif step.kind in (LITERAL, DEFAULT, ARITHMETIC) and isinstance(
+                node, ast.Constant | ast.BinOp
+            ):
+                yield place, node, int(all(use.node is not node for use in uses))
+    for use in uses:
+        if not isinstance(use.node, ast.Constant | ast.BinOp):
+            yield use.place, use.node, 2
+    # A layer's width may be a multiple of what is written, as a bidirectional one's is.
+    last = steps[-1] if steps else origin
+    for step in last.parents[:1]:
+        for root in step.lineage():
+            node, value = root.place and root.place.node, root.value
+            if root.place and root.place.path in scene.program.sources and value == size / 2:
+                if isinstance(node, ast.Constant):
+                    yield root.place, node, 3
+
+
+def _respelled(
+    scene: Scene, place: Place, node: ast.expr, size: int, wanted: int, factors: Sequence[int]
+) -> Iterator[tuple[str, int]]:
+    if isinstance(node, ast.Constant) and node.value != size:
+        if isinstance(node.value, int) and wanted * node.value % size == 0:
+            yield str(wanted * node.value // size), 0
+    elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
+        yield _as_product(scene, place, node, size, wanted, factors), 0
+    else:
+        yield _name_for(scene, place, node, wanted) or str(int(wanted)), 0
+
+
+def _terms(node: ast.expr) -> list[ast.expr]:
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
+        return [*_terms(node.left), *_terms(node.right)]
+    return [node]
+
+
+def _as_product(
+    scene: Scene, place: Place, node: ast.BinOp, size: int, wanted: int, factors: Sequence[int]
+) -> str:
+    """A product like the one that is written, with its names kept where that is possible."""
+    source, terms = scene.source(place), _terms(node)
+    times = " * " if " * " in source.text_of(node) else "*"
+    numbers = [t.value for t in terms if isinstance(t, ast.Constant) and isinstance(t.value, int)]
+    if factors and len(numbers) == len(terms):
+        backwards = len(numbers) == 3 and (numbers[0] == numbers[1]) != (factors[0] == factors[1])
+        return times.join(str(int(factor)) for factor in (factors[::-1] if backwards else factors))
+    texts = [
+        source.text_of(t) if not isinstance(t, ast.BinOp) else f"({source.text_of(t)})"
+        for t in terms
+    ]
+    for number in sorted(set(numbers), key=lambda n: -numbers.count(n)):
+        count = numbers.count(number)
+        new = round(number * (wanted / size) ** (1 / count))
+        if new and new**count * size == wanted * number**count:
+            return times.join(str(new) if text == str(number) else text for text in texts)
+    return str(int(wanted))
+
+
+def _name_for(scene: Scene, place: Place, node: ast.expr, wanted: int) -> str | None:
+    """The name by which the other size is known in the same function, or in the module."""
+    origin, program = origin_of(wanted), scene.program
+    steps = [] if origin is None else list(_same_size(origin, wanted))
+    for other in scene.editable(step.place for step in steps):
+        for found in arguments(other) if other.path == place.path else ():
+            if isinstance(found.node, ast.Name | ast.Attribute) and origin_of(found.value) in steps:
+                visible = program.function_of(found.node) is program.function_of(node)
+                written_first = all(
+                    step.place.node.lineno < node.lineno for step in steps[-1:] if step.place
+                )
+                if (
+                    visible
+                    and written_first
+                    and isinstance(
+                        program.parents[node], ast.Call | ast.keyword | ast.List | ast.Tuple
+                    )
+                ):
+                    return scene.source(other).text_of(found.node)
+    return None
+
+
+def _repeats(scene: Scene, node: ast.expr, size: int, text: str) -> list[Edit]:
+    """The same edit wherever else a call is given the same distinctive number, written out."""
+    if size < _DISTINCTIVE:
+        return []
+    return [
+        replace(scene.source(place), found.node, text)
+        for place in scene.program.calls
+        for found in arguments(place)
+        if isinstance(found.node, ast.Constant | ast.BinOp) and found.node is not node
+        if isinstance(found.value, int) and found.value == size
+        if found.node not in scene.program.facts
+    ]
+
+
+def _reshapes(scene: Scene) -> Iterator[Candidate]:
+    """Make a reshape keep each row's values in that row."""
+    for place, call in scene.calls[:12]:
+        if last_name(call) in _RESHAPES:
+            made = [o for o in scene.history if o.place and o.place.node is call and o.parents]
+            inputs = [o.parents[0] for o in made if isinstance(o.value, tuple)]
+            refused = place in (scene.fault.place, *scene.layers)
+            for origin in (scene.fault.operands if refused else inputs)[:1]:
+                if isinstance(origin.value, tuple) and origin.value:
+                    yield from _refit(scene, place, origin.value, refused)
+
+
+def _target(given: Sequence[Argument]) -> Sequence[Value]:
+    whole = next((items for a in given if (items := items_of(a.value)) is not None), None)
+    return whole or [a.value for a in given if not hasattr(a.value, "shape") and not a.keyword]
+
+
+def _refit(
+    scene: Scene, place: Place, shape: Sequence[Value], refused: bool
+) -> Iterator[Candidate]:
+    target = _target(list(arguments(place)))
+    sizes = target if last_name(place.node)[0].isupper() else target[1:]
+    have, want = _product(shape[1:]), _product(sizes)
+    if want is not None and want < 0 and refused:
+        want = None
+    attempts = [(have, want, sizes, shape[1:])]
+    if refused and -1 not in target:
+        attempts.append((_product(shape), _product(target), target, shape))
+    for lower, (have, want, sizes, axes) in enumerate(attempts):
+        if not have or not want or have == want or want < 0:
+            continue
+        known = [int(axis) for axis in axes if isinstance(axis, int)]
+        for size in sizes:
+            if isinstance(size, int) and size * have % want == 0:
+                new = size * have // want
+                fits = new == have or (new in known and size not in known) or new in sizes
+                factors = known if new == have and len(known) > 1 else ()
+                yield from rewrite(
+                    scene, size, new, factors, lower + (LIKELY if fits else POSSIBLE)
+                )
+        for axis in axes[::-1] if refused else ():
+            if isinstance(axis, int) and axis * want % have == 0:
+                yield from rewrite(scene, axis, axis * want // have, (), lower + LIKELY + 1)
