@@ -22,20 +22,11 @@ from dryfit.shapes.checks import (
     warn_if_short,
 )
 from dryfit.shapes.reshaping import replaced
+from dryfit.shapes.softmax import warn_of_single_unit
 from dryfit.sizes import Size, at_most, below, differ, product, same
 from dryfit.values import ListValue, Tensor, Unknown, Value
 from dryfit.values.conversions import as_items, as_pattern, as_tensor
 from dryfit.values.tensors import ending_in
-
-
-def warn_of_single_unit(shape: Shape, axis: int) -> None:
-    """A batch of one, or attention from one step to one step, is no mistake."""
-    place = normal_axis(axis, shape)
-    if place == 0 or not same(shape[place], 1) or (len(shape) > 2 and same(shape[-2], shape[-1])):
-        return
-    message = f"a softmax over axis {axis} of {show(shape)}, which has length 1, always gives 1"
-    advice = "use a sigmoid for one unit, give each class a unit, or choose another axis"
-    warn(Mismatch("single-unit-softmax", message, shape[place], advice=advice))
 
 
 @op("tf.{,nn.}{softmax,log_softmax}", renamed={"dim": "axis"})
@@ -157,7 +148,11 @@ for _name in ("softmax", "sparse_softmax", "sigmoid"):
 
 
 @op("tf.nn.dropout", renamed={"keep_prob": "rate"})
-def dropout(x: Tensor, rate: Value = None, noise_shape: Value = None, seed: Value = None) -> Tensor:
+def dropout(
+    cx: Machine, x: Tensor, rate: Value = None, noise_shape: Value = None, seed: Value = None
+) -> Tensor:
+    if isinstance(rate, Tensor) and rate.shape and rate.kind != "np.ndarray" and cx.replay is None:
+        require_rank(rate.shape, 0, what="the rate of a dropout")
     if x.shape is not None and isinstance(noise_shape, tuple | ListValue):
         noise = [1 if size is None else size for size in as_pattern(noise_shape)]
         return combine("", x, Tensor(noise, x.dtype), warn=False)
