@@ -118,7 +118,8 @@ def _per_argument(settings: Value, count: int, what: str, made: Value) -> Value:
         settings = tuple(as_items(settings))
     if isinstance(settings, tuple) and len(settings) != count:
         given = counted(count, "positional argument")
-        message = f"`{what}` has {counted(len(settings), 'entry', 'entries')}, but there {'is' if count == 1 else 'are'} {given}"
+        entries = counted(len(settings), "entry", "entries")
+        message = f"`{what}` has {entries}, but the function is given {given}"
         advice = "give one entry for each positional argument; keyword arguments go along axis 0"
         raise Mismatch("shape-mismatch", message, made, advice=advice)
     return settings

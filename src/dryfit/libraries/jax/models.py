@@ -60,6 +60,11 @@ def _finishing(name: str, run: Runner) -> Runner:
     return finished
 
 
+def operation(name: str, model: Callable[..., Value]) -> Native:
+    """An operation that a library function returns, and that has no name to be looked up by."""
+    return Native(name, _finishing(name, Adapter(model, {}).run), True, makes=ARRAY)
+
+
 def array_op(
     *names: str, renamed: Mapping[str, str] | None = None, attribute: bool = False
 ) -> Callable[[Model], Model]:
