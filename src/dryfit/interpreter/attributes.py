@@ -34,7 +34,10 @@ def get_attribute(cx: Machine, value: Value, name: str) -> Value:
     if found is not MISSING:
         return found
     if isinstance(value, Unknown):
-        return value.part(name, f"{value.name}.{name}" if value.name else name)
+        found = value.part(name, f"{value.name}.{name}" if value.name else name)
+        if type(found) is Unknown:
+            found.memo[Bound] = (value, name)  # in case it is called as a method
+        return found
     if is_complete(value):
         cx.throw("AttributeError")
     if isinstance(value, Instance | Class | Module):

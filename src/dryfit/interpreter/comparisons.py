@@ -66,6 +66,8 @@ def truth(cx: Machine, value: Value) -> Test | bool:
 
 def _tensor_truth(cx: Machine, tensor: Tensor) -> Test | bool:
     """A tensor's truth is data, unless it holds a known size or, as `extras["test"]`, a test of sizes."""
+    if not cx.frame.library and (check := cx.world.member(tensor.kind, "__bool__")) is not MISSING:
+        cx.call(check, (tensor,))
     if tensor.extras is not None and "test" in tensor.extras:
         return truth(cx, tensor.extras["test"])
     if tensor.values is not None and len(tensor.values) == 1:

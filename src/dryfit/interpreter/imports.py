@@ -46,6 +46,24 @@ class Importer:
             cx.frame, cx.here = outer, here
         return module
 
+    def include(self, cx: Machine, path: str) -> bool:
+        """Run a file among the variables of the current module, as `exec` of its text does."""
+        outer, here, path = cx.frame, cx.here, os.path.normpath(path)
+        if any(place.path == path for place in (here, *here.callers())):
+            return False
+        try:
+            source = self.sources[path] = self.sources.get(path) or read_source(path)
+        except Unreadable:
+            return False
+        module = Module(outer.module.name, path, python2=source.python2)
+        module.cells, module.star_imports = outer.module.cells, outer.module.star_imports
+        cx.frame = Frame(Scope(module, None, module.cells), outer, here)
+        try:
+            cx.run(source.tree.body)
+        finally:
+            cx.frame, cx.here = outer, here
+        return True
+
     def module_at(self, path: str) -> Module:
         """A module that has been executed."""
         module = self.modules[os.path.normpath(path)]

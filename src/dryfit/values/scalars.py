@@ -16,6 +16,12 @@ class Str(str):
     origin: Origin | None = None
 
 
+class FileText(Str):
+    """The whole content of a file."""
+
+    path = ""
+
+
 class Float(float):
     origin: Origin | None = None
 

@@ -15,17 +15,21 @@ from dryfit.values.scalars import Unknown, Value
 MOST_VALUES = 16
 # The kind of a tensor that stands for a Python number or list, whose dtype yields to a real tensor's.
 PLAIN = "plain"
-_SCALAR_DTYPES = {"float": "float64", "bool": "bool", "str": "string", "bytes": "string"}
+_SCALAR_DTYPES = {
+    "int": "int64", "float": "float64", "bool": "bool", "str": "string", "bytes": "string",
+}  # fmt: skip
 
 
 class OpenAxes:
     """The axes of a tensor whose rank is unknown. Each gets a symbol when it is first asked for."""
 
-    __slots__ = ("rank", "sizes")
+    __slots__ = ("learned", "most", "rank", "sizes")
 
-    def __init__(self, sizes: dict[int, Size] | None = None) -> None:
+    def __init__(self, sizes: dict[int, Size] | None = None, most: int | None = None) -> None:
         self.sizes = sizes or {}
+        self.most = most  # the highest rank that it can have, if that is known
         self.rank: int | None = None
+        self.learned: Cells | None = None
 
     def axis(self, index: int) -> Size:
         if index not in self.sizes:
@@ -36,6 +40,14 @@ class OpenAxes:
                 twin = symbol("n", LENGTH) if index == 0 else symbol(_axis_name(index), OPAQUE, 1)
             self.sizes[index] = twin
         return self.sizes[index]
+
+    def learn_rank(self, rank: int) -> Shape:
+        """All the axes. On the current path, the tensors that have them now have a shape."""
+        shape = self.with_rank(rank)
+        if self.learned is None:
+            self.learned = ageless_cells(FACTS)
+        self.learned.put("shape", shape)
+        return shape
 
     def with_rank(self, rank: int) -> Shape:
         """All the axes, for an op or an unpacking that needs this many."""
@@ -126,6 +138,9 @@ class Tensor:
 
     @property
     def shape(self) -> Shape | None:
+        if self._axes is not None and self._axes.learned is not None and self._shape is None:
+            learned: Shape | None = self._axes.learned.get("shape")
+            return learned if self.cells is None else self.cells.get("shape", learned)
         if self.cells is None:
             return self._shape
         shape: Shape | None = self.cells.get("shape", self._shape)
@@ -155,6 +170,10 @@ class Tensor:
         if self.cells is None:
             self.cells = ageless_cells(FACTS)
         self.cells.put(name, value)
+
+    def forget_shape(self) -> None:
+        """Make the shape unknown on every path. To know less is safe, so this needs no undo."""
+        self._shape = self._axes = self.cells = None
 
     def like(self, dtype: str | None = None) -> Tensor:
         """A tensor of the same shape with other values."""
@@ -209,6 +228,12 @@ class OpenShape(Unknown):
     def __init__(self, axes: OpenAxes) -> None:
         super().__init__("shape")
         self.axes = axes
+
+
+class FrozenShape(OpenShape):
+    """An open shape that is a tuple, so that unpacking it tells the tensor's rank."""
+
+    __slots__ = ()
 
 
 def shape_value(tensor: Tensor) -> Value:

@@ -48,12 +48,21 @@ def rounded(value: Value, direction: Callable[[float], int]) -> Value:
         return symbol(kind=DATA, low=None)
     if isinstance(value, Unknown):
         known = value.memo.get(Sym)
-        return known if known is not None else value.part(direction, value.name)
+        kind = "int" if direction is int else ""
+        return known if known is not None else value.part(direction, value.name, kind)
     raise Undecided
+
+
+def _check_single(cx: Machine, value: Value) -> None:
+    """Let a tensor's library refuse to make one number of it."""
+    check = cx.world.member(value.kind, "__float__") if isinstance(value, Tensor) else MISSING
+    if check is not MISSING:
+        cx.call(check, (value,))
 
 
 @function("builtins.{int,long}")
 def to_int(cx: Machine, value: Value = 0, base: int = 10) -> Value:
+    _check_single(cx, value)
     if isinstance(value, str):
         try:
             return traced(int(value, base), origin_of(value))
@@ -64,6 +73,7 @@ def to_int(cx: Machine, value: Value = 0, base: int = 10) -> Value:
 
 @function("builtins.float")
 def to_float(cx: Machine, value: Value = 0.0) -> Value:
+    _check_single(cx, value)
     if isinstance(value, Tensor) and value.values is not None and len(value.values) == 1:
         value = value.values[0]
     if isinstance(value, int | float | str):

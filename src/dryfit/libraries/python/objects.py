@@ -33,6 +33,7 @@ from dryfit.values.conditions import Test, any_of, question
 from dryfit.values.containers import is_open_mark, mark_open
 from dryfit.values.host import kind_of
 from dryfit.values.objects import Super
+from dryfit.values.scalars import FileText
 
 
 def _opaque(name: str) -> None:
@@ -289,6 +290,9 @@ def global_variables(cx: Machine) -> Value:
 def execute(cx: Machine, *args: Value) -> None:
     """Code that is not followed may have changed any plain setting in the module."""
     cells = cx.frame.module.cells
+    if len(args) == 1 and isinstance(args[0], FileText) and cx.frame.scope.cells is cells:
+        if cx.importer.include(cx, args[0].path):
+            return
     for name, value in list(cells.items()):
         if isinstance(value, int | float | str) and not str(name).startswith("__"):
             cells.put(name, Unknown(name))

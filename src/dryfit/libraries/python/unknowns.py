@@ -5,26 +5,41 @@ from __future__ import annotations
 from dryfit.interpreter import Machine
 from dryfit.libraries.common.subscripts import subscript
 from dryfit.libraries.registry import alias, attribute, function
-from dryfit.shapes.checks import Undecided
+from dryfit.shapes.checks import Undecided, unknown_size
 from dryfit.values import External, OpenShape, Tensor, Unknown, Value
 from dryfit.values.conversions import as_dtype
 from dryfit.values.tensors import shape_value, tensor_behind
 
 # Their tensors have methods that share NumPy's names but mean something else.
-_UNLIKE_NUMPY = frozenset({"torch", "torchvision", "paddle", "mxnet"})
+_UNLIKE_NUMPY = frozenset({"paddle", "mxnet"})
 
 # Array scalars whose value is known are followed as plain numbers.
 alias("{int,float}.astype", "np.astype")
 
 
+def _uses_torch(cx: Machine) -> bool:
+    names = [item.name for item in cx.frame.module.cells.values() if isinstance(item, External)]
+    return any(name.startswith("torch") for name in (*names, *cx.world.used))
+
+
+@function("unknown.__method__")
+def unknown_method(cx: Machine, value: Unknown, name: Value) -> Value:
+    """What to call in place of a method that is not known, or `None`."""
+    if value.kind or isinstance(value, OpenShape) or not _uses_torch(cx):
+        return None
+    return cx.call(cx.world.member("torch.Tensor", "__method_of_unknown__"), (value, name))
+
+
 @attribute("unknown.shape")
-def unknown_shape(value: Unknown) -> Value:
+def unknown_shape(cx: Machine, value: Unknown) -> Value:
+    if _uses_torch(cx):
+        return cx.call(cx.world.member("torch.Tensor", "shape"), (value,))
     return shape_value(tensor_behind(value))
 
 
 @function("unknown.get_shape")
 def unknown_get_shape(value: Unknown) -> Value:
-    return unknown_shape(value)
+    return shape_value(tensor_behind(value))
 
 
 @function("shape.as_list")
@@ -59,10 +74,17 @@ def unknown_astype(value: Unknown, dtype: Value, **options: Value) -> Value:
 
 @function("unknown.reshape")
 def unknown_reshape(cx: Machine, value: Unknown, *shape: Value, **options: Value) -> Value:
+    if (method := unknown_method(cx, value, "reshape")) is not None:
+        return cx.call(method, shape, options)
     names = [item.name for item in cx.frame.module.cells.values() if isinstance(item, External)]
     if any(name.partition(".")[0] in _UNLIKE_NUMPY for name in names):
         raise Undecided
     return cx.call(cx.world.member("np.ndarray", "reshape"), (value, *shape), options)
+
+
+@function("unknown.{ravel,flatten}")
+def unknown_ravel(value: Unknown) -> Value:
+    return _in_front_of(Tensor((unknown_size(),)), value)
 
 
 @function("unknown.set_shape")

@@ -16,7 +16,7 @@ from dryfit.sizes.origins import NOTE
 from dryfit.values import MISSING, DictValue, Instance, ListValue, Unknown, Value, unknown_text
 from dryfit.values.containers import read
 from dryfit.values.host import from_host
-from dryfit.values.scalars import text_from
+from dryfit.values.scalars import FileText
 
 _MOST_VALUES = 100_000
 
@@ -26,9 +26,12 @@ def text_of(cx: Machine, path: Value) -> Value:
     """The content of a small text file that the program names, or an unknown string."""
     found = locate(cx, path) if written(cx, path) is MISSING else None
     text = None if found is None else read_text(found)
-    if text is None:
+    if found is None or text is None:
         return unknown_text()
-    return text_from(text, Origin(NOTE, cx.here, (), os.path.basename(path_text(path) or "")))
+    content = FileText(text)
+    content.origin = Origin(NOTE, cx.here, (), os.path.basename(path_text(path) or ""))
+    content.path = found
+    return content
 
 
 def _parsed(cx: Machine, source: Value, parse: Callable[[str], object]) -> Value:

@@ -10,7 +10,7 @@ from dryfit.shapes.checks import Shape, normal_axis
 from dryfit.sizes import product
 from dryfit.values import OpenShape, Tensor, Unknown, Value
 from dryfit.values.conversions import as_shape
-from dryfit.values.tensors import shape_tuple
+from dryfit.values.tensors import FrozenShape, shape_tuple
 
 kind("torch.autograd.Variable")
 kind(KIND, "torch.autograd.Variable")
@@ -29,7 +29,7 @@ def size(tensor: Tensor, dim: int | None = None) -> Value:
     shape = tensor.shape
     if dim is not None:
         return tensor.axes.axis(dim) if shape is None else shape[normal_axis(dim, shape)]
-    return OpenShape(tensor.axes) if shape is None else shape_tuple(shape, tensor, "torch.Size")
+    return FrozenShape(tensor.axes) if shape is None else shape_tuple(shape, tensor, "torch.Size")
 
 
 @function("torch.Size")
