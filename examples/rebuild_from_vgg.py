@@ -59,8 +59,10 @@ def build_model(vgg, block, method, sample):
     image = keras.Input((None, None, 3))
     *likes, features = encoder(keras.applications.vgg19.preprocess_input(image * 255))
     # The scale of the features depends on the weights, by orders of magnitude.
-    normalise = keras.layers.Normalization()
-    normalise.adapt(keras.Model(image, features).predict(sample, verbose=0))
+    seen = keras.Model(image, features).predict(sample, verbose=0)
+    mean, variance = seen.mean((0, 1, 2)), seen.var((0, 1, 2))
+    # A channel that is silent on the sample must not be divided by zero.
+    normalise = keras.layers.Normalization(mean=mean, variance=variance + variance.mean() / 100)
     x = keras.layers.Conv2D(64, 1)(normalise(features))
     # Only the sizes of the shallower layers reach the decoder, and none of their values.
     for like in reversed(likes):

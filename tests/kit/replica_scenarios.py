@@ -15,7 +15,7 @@ import numpy as np
 import tensorflow as tf
 from keras import layers
 
-from dryfit.kit import global_mean
+from dryfit.kit import PixelMap, global_mean
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(11, 4, 4, 2)).astype("float32")
@@ -55,12 +55,13 @@ def shares(strategy):
 
 def network(norm, policy="float32"):
     keras.utils.set_random_seed(0)
+    gains = keras.Variable(np.ones(3, "float32"))
     return keras.Sequential(
         [
             keras.Input(X.shape[1:]),
             layers.Conv2D(3, 2, dtype=policy),
             norm,
-            layers.Activation("tanh", dtype=policy),
+            PixelMap(lambda pixel: tf.tanh(pixel * gains), dtype=policy),
             layers.Flatten(dtype=policy),
             layers.Dense(2, dtype=policy),
         ]

@@ -222,6 +222,25 @@ def test_sizes_known_only_at_run_time(jit, channels):
 
 
 @on_tensorflow
+@pytest.mark.parametrize("jit", [False, True])
+def test_a_traced_step_gets_the_gradients_of_all_that_is_closed_over(jit):
+    w = keras.Variable(np.ones(3, "float32"))
+    scaled = tf.function(lambda v: v * w)
+
+    @tf.function(jit_compile=jit)
+    def slopes(x, shift):
+        with tf.GradientTape() as tape:
+            tape.watch(shift)
+            twice = 2 * shift
+            y = map_pixels(lambda v: scaled(v) + w + twice, x)
+        return tape.gradient(y, [w.value, shift])
+
+    of_w, of_shift = slopes(X, tf.constant(1.0))
+    close(of_w / X.size, (X + 1).sum((0, 1, 2)) / X.size)
+    close(of_shift, 2.0 * X.size)
+
+
+@on_tensorflow
 def test_batch_normalization_survives_a_batch_found_empty_at_run_time():
     layer = PixelMap(layers.BatchNormalization())
     layer.build(X.shape)

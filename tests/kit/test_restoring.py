@@ -2,9 +2,8 @@
 
 import json
 import pickle
+import runpy
 import shutil
-import subprocess
-import sys
 import zipfile
 from pathlib import Path
 
@@ -460,8 +459,9 @@ def test_a_model_loads_again_when_its_checkpoint_is_gone(tmp_path, npz, name):
 
 
 @once
-def test_the_example_runs(tmp_path):
-    picture = tmp_path / "result.png"
-    command = [sys.executable, EXAMPLES / "fine_tune_checkpoint.py", "--steps", "2"]
-    subprocess.run([*command, "--output", picture], check=True)
+def test_the_example_runs(tmp_path, monkeypatch):
+    picture, script = tmp_path / "result.png", str(EXAMPLES / "fine_tune_checkpoint.py")
+    monkeypatch.syspath_prepend(EXAMPLES)
+    monkeypatch.setattr("sys.argv", [script, "--steps", "2", "--output", str(picture)])
+    runpy.run_path(script, run_name="__main__")
     assert picture.exists()

@@ -54,4 +54,5 @@ def _as_tensor(losses: Any) -> Any:
         raise TypeError(
             f"global_mean needs one tensor of per-example losses, but got {type(losses).__name__}."
         )
-    return ops.convert_to_tensor(losses)
+    # Without a type, Keras may narrow a float64 tensor.
+    return ops.convert_to_tensor(losses, losses.dtype if ops.is_tensor(losses) else None)

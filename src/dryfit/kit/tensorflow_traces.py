@@ -39,7 +39,8 @@ def vectorized_map(fn: Function, rows: Any, source: Function) -> Any:
     pixel = tf.TensorSpec(rows.shape[1:], rows.dtype)
     # Under a strategy, what a variable stands for depends on the replica.
     if not tf.executing_eagerly() or tf.distribute.has_strategy():
-        return tf.vectorized_map(_trace(fn, pixel), rows)
+        # Vectorised in place, a traced function would hide its variables from a gradient tape.
+        return _vectorised(_trace(fn, pixel), pixel)(rows)
 
     def by_graph() -> Function:
         traced = _trace(fn, pixel)
