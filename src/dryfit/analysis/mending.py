@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -23,7 +24,15 @@ def _verdict(outcome: Outcome) -> Verdict:
     modules = [module for module in cx.importer.modules.values() if isinstance(module, Module)]
     undefined = sum(len(module.undefined) for module in modules)
     complete = not cx.bugs and not outcome.cut_short
-    return Verdict(outcome.findings, checked, undefined, cx.steps + _SETTING_UP, complete)
+    unchecked = Counter(
+        (path, *cx.importer.sources[path].cell_and_line(getattr(node, "lineno", 0)))
+        for path, places in cx.tally.operations.items()
+        for node, known in places.items()
+        if not known and path in cx.importer.sources
+    )
+    return Verdict(
+        outcome.findings, checked, unchecked, undefined, cx.steps + _SETTING_UP, complete
+    )
 
 
 def with_fixes(source: Source, outcome: Outcome, settings: Settings) -> list[Finding]:

@@ -25,6 +25,8 @@ class Fault:
         # How many undecided tests of configuration lead here.
         self.doubts = 0
         self.label = ""
+        # The tensors that the failing operation was given.
+        self.tensors: Sequence[object] = ()
         self.assumptions: list[str] = []
         # The library objects, such as layers, in whose methods it happened, innermost first.
         self.objects: list[Origin] = []

@@ -15,7 +15,7 @@ from dryfit.fixes.scene import (
     arguments,
     candidate,
 )
-from dryfit.fixes.spelling import last_name, module_alias, replace, set_keyword
+from dryfit.fixes.spelling import last_name, replace, set_keyword, tensor_module
 from dryfit.sizes import Origin, Sym, origin_of, origins_of
 from dryfit.sizes.origins import LAST_BATCH
 from dryfit.values import Tensor
@@ -29,6 +29,7 @@ def propose(scene: Scene) -> Iterator[Candidate]:
     short = [origin for origin in scene.history if origin.kind == LAST_BATCH]
     if scene.rule != "last-batch" and not scene.program.depends_on_batch(scene.sizes):
         return
+    yield from _squeezes(scene)
     constants = [size for size in scene.sizes if not _is_short(origin_of(size))]
     uses = _uses(scene, constants)
     together: dict[ast.AST, Candidate] = {}
@@ -58,7 +59,7 @@ def _uses(scene: Scene, constants: list[int]) -> list[Argument]:
     steps = [step for origin in origins_of(constants) for step in origin.lineage()]
     places = scene.editable([scene.fault.place, *[step.place for step in steps]])
     cutting = {found.node for found in scene.program.batch_sizes}
-    found = [
+    return [
         argument
         for place in places
         if isinstance(place.node, ast.Call)
@@ -66,7 +67,6 @@ def _uses(scene: Scene, constants: list[int]) -> list[Argument]:
         if isinstance(argument.value, int) and argument.node not in cutting
         if origin_of(argument.value) in steps and argument.value in constants
     ]
-    return found
 
 
 def _alike(scene: Scene, uses: list[Argument]) -> Iterator[Argument]:
@@ -83,33 +83,25 @@ def _alike(scene: Scene, uses: list[Argument]) -> Iterator[Argument]:
 
 def _real_size(scene: Scene, use: Argument) -> Iterator[Candidate]:
     source, name = scene.source(use.place), last_name(use.place.node)
-    written = source.snippet(use.node)
-    if name in _DECLARING:
-        yield candidate(
-            INTENDED, f"declare `None` in place of `{written}`", replace(source, use.node, "None")
-        )
-        return
-    for variable, tensor in _batches_in_reach(scene, use)[:2]:
-        text = f"{variable}.size(0)" if tensor.kind.startswith("torch") else f"len({variable})"
-        imports: tuple[Edit, ...] = ()
-        if tensor.kind.startswith("tf"):
-            alias, imports = module_alias(source, "tensorflow", "tf")
-            text = f"{alias}.shape({variable})[0]"
-        title = f"use `{text}` in place of `{written}`"
-        yield candidate(INTENDED, title, replace(source, use.node, text), *imports)
+    texts: list[tuple[str, tuple[Edit, ...]]] = []
+    for variable, kind in _batches_in_reach(scene, use)[:3]:
+        if kind.startswith("tf"):
+            module, imports = tensor_module(source)
+            texts.append((f"{module}.shape({variable})[0]", imports))
+        else:
+            texts.append((f"{variable}.size(0)" if "torch" in kind else f"len({variable})", ()))
     if name in _RESHAPES and all(found.value != -1 for found in arguments(use.place)):
-        yield candidate(
-            INTENDED, f"use -1 in place of `{written}`", replace(source, use.node, "-1")
-        )
+        texts.append(("-1", ()))
+    for text, imports in [("None", ())] if name in _DECLARING else texts:
+        title = f"use `{text}` in place of `{source.snippet(use.node)}`"
+        yield candidate(INTENDED, title, replace(source, use.node, text), *imports)
 
 
-def _batches_in_reach(scene: Scene, use: Argument) -> list[tuple[str, Tensor]]:
-    """The variables that hold the real batch and have their value when the argument is evaluated."""
-    function = scene.program.function_of(use.node)
+def _batches_in_reach(scene: Scene, use: Argument) -> list[tuple[str, str]]:
+    """The variables that hold the real batch by the time of an argument, with their kinds of tensor."""
+    function, path = scene.program.function_of(use.node), use.place.path
     frames = [
-        held
-        for node, path, held in scene.fault.variables
-        if node is function and path == use.place.path
+        held for node, file, held in scene.fault.variables if (node, file) == (function, path)
     ]
     given = [(a.node.id, a.value) for a in arguments(use.place) if isinstance(a.node, ast.Name)]
     earlier = _bound_before(function or scene.source(use.place).tree, use.node.lineno)
@@ -118,8 +110,26 @@ def _batches_in_reach(scene: Scene, use: Argument) -> list[tuple[str, Tensor]]:
         if isinstance(tensor, Tensor) and tensor.shape and name in earlier:
             rows = tensor.shape[0]
             if isinstance(rows, Sym) or _is_short(origin_of(rows)):
-                found[name] = tensor
+                found[name] = tensor.kind
+    if not frames and isinstance(function, ast.FunctionDef) and scene.tensors:
+        # It has returned, or was only traced, so re-analysis must tell which parameter is the batch.
+        names = [parameter.arg for parameter in function.args.args if parameter.arg != "self"]
+        found |= dict.fromkeys(names, scene.tensors[0].kind)
     return list(found.items())
+
+
+def _squeezes(scene: Scene) -> Iterator[Candidate]:
+    """A squeeze of every axis also takes the batch's, when that has one row."""
+    for origin in scene.history:
+        place, given = origin.place, origin.parents[0].value if origin.parents else None
+        if place is None or last_name(place.node) != "squeeze" or not isinstance(given, tuple):
+            continue
+        axes = [axis for axis, size in enumerate(given) if axis and size == 1]
+        if isinstance(place.node, ast.Call) and scene.editable([place]) and axes:
+            name = "dim" if origin.text.startswith("torch") else "axis"
+            text = str(axes[0] if len(axes) == 1 else axes if "tf" in origin.text else tuple(axes))
+            edit = set_keyword(scene.source(place), place.node, name, text)
+            yield candidate(INTENDED, f"squeeze only `{name}={text}`", edit)
 
 
 def _bound_before(scope: ast.AST, line: int) -> set[str]:

@@ -44,10 +44,13 @@ def propose(scene: Scene) -> Iterator[Candidate]:
         "loss-target",
         "label-range",
         "rank",
-        "single-unit-softmax",
         "shape-mismatch",
     ):
         yield from _losses(scene)
+    if scene.rule == "single-unit-softmax":
+        yield from _replaced(scene, "softmax", "sigmoid")
+    if scene.rule == "ragged-batch":
+        yield from _replaced(scene, "batch", "padded_batch")
     if scene.rule in _FLATTEN_RULES:
         yield from _flattens(scene)
     if scene.rule in ("layer-input", "rank", "invalid-size"):
@@ -69,6 +72,13 @@ def _renamed(
         yield candidate(rank, title, replace(source, node, spelled[0]), *spelled[1])
 
 
+def _replaced(scene: Scene, old: str, new: str) -> Iterator[Candidate]:
+    source = scene.source(scene.entries[0])
+    named = [n for n in ast.walk(source.tree) if isinstance(n, ast.Constant | ast.Attribute)]
+    for node in [node for node in named if _word(node) == old][:4]:
+        yield from _renamed(source, node, new, LIKELY, f"use `{new}`")
+
+
 def _losses(scene: Scene) -> Iterator[Candidate]:
     """The loss that suits the labels, alone and with the metrics that go with it."""
     # Two widths above 1 disagree about the classes, not about how labels are written.
@@ -77,7 +87,9 @@ def _losses(scene: Scene) -> Iterator[Candidate]:
         named = [
             n for n in ast.walk(source.tree) if _word(n) in _FAMILIES and isinstance(n, ast.expr)
         ]
-        for index in range(3):
+        # One output unit is no choice among classes.
+        single = all(tensor.dims[-1:] == (1,) for tensor in scene.tensors if len(tensor.dims) > 1)
+        for index in range(2 * (single and bool(scene.tensors)), 3):
             options = [
                 option
                 for node in named[:6]

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from math import prod
 
-from dryfit.findings.records import Edit
 from dryfit.fixes.scene import (
     EVIDENT,
     LIKELY,
@@ -18,9 +18,9 @@ from dryfit.fixes.scene import (
     candidate,
     items_of,
 )
-from dryfit.fixes.spelling import last_name, module_alias, operand, replace
+from dryfit.fixes.spelling import last_name, operand, replace, tensor_module
 from dryfit.shapes.checks import Shape
-from dryfit.sizes import Place
+from dryfit.sizes import Place, origin_of
 from dryfit.source.files import Source
 from dryfit.values import Tensor
 
@@ -28,6 +28,8 @@ _RULES = (
     "axis", "broadcast", "concat-size", "conv-channels", "feed-shape", "layer-input", "loss-target",
     "matmul-size", "rank", "shape-mismatch", "shape-unpack", "silent-broadcast", "window-size",
 )  # fmt: skip
+_BATCH_AXIS = "add a batch axis"
+_LONGEST_QUOTE = 48
 _CHANNELS = (1, 3, 4)
 _DECLARING = ("Input", "InputLayer", "placeholder", "TensorSpec")
 
@@ -38,19 +40,51 @@ _Change = tuple[int, str, str]
 def propose(scene: Scene) -> Iterator[Candidate]:
     if scene.rule not in _RULES:
         return
+    involved = set(scene.history)
+    library = {place.node for place in scene.program.calls}
     for depth, place in enumerate(scene.entries):
         given = [a for a in arguments(place) if isinstance(a.value, Tensor) and a.value.shape]
-        for argument in given:
+        # Further out, a guess would change what a function or a map is meant to work on.
+        guessing = not depth or (place.node in library and "map" not in last_name(place.node))
+        for argument in [a for a in given if origin_of(a.value) in involved] or given:
             assert isinstance(argument.value, Tensor)
             alike = [a for a in given if _row_shape(a) == _row_shape(argument)]
             others = [a.value.dims for a in given if a not in alike and isinstance(a.value, Tensor)]
+            groups = [[argument.node]]
+            if len(alike) > 1 and alike[0] is argument and isinstance(place.node, ast.Call):
+                groups.append([a.node for a in alike])
             for rank, title, form in _changes(scene, argument, argument.value, others):
-                groups = [[argument]]
-                if len(alike) > 1 and alike[0] is argument and isinstance(place.node, ast.Call):
-                    groups.insert(0, alike)
-                for group in groups:
+                for group in groups if guessing or rank == EVIDENT else ():
                     yield _wrapped(scene.source(place), group, rank + (depth > 1), title, form)
         yield from _swapped(scene, place, given)
+    for tensor in scene.tensors[:3]:
+        others = [other.dims for other in scene.tensors if other is not tensor]
+        for cause in _causes(scene, tensor):
+            for rank, title, form in _changes(scene, cause, tensor, others):
+                if title != _BATCH_AXIS:
+                    yield _wrapped(scene.source(cause.place), [cause.node], rank + 1, title, form)
+
+
+def _causes(scene: Scene, tensor: Tensor) -> list[Argument]:
+    """The expressions that gave a tensor's rows their shape, where one edit serves all its uses."""
+    alike = takewhile(
+        lambda step: (
+            isinstance(step.value, tuple) and step.value[1:] == tensor.dims[1:] and bool(step.value)
+        ),
+        tensor.origin.lineage() if tensor.origin and tensor.dims else (),
+    )
+    return [
+        Argument(place, place.node, tensor, None)
+        for place in scene.editable(step.place for step in alike)[::-1]
+        if isinstance(place.node, ast.Call | ast.Subscript | ast.BinOp)
+        if _is_one_value(scene.program.parents[place.node], place.node)
+    ][:1]
+
+
+def _is_one_value(parent: ast.AST, node: ast.expr) -> bool:
+    if isinstance(parent, ast.Assign):
+        return parent.value is node and isinstance(parent.targets[0], ast.Name | ast.Attribute)
+    return isinstance(parent, ast.Return | ast.BinOp | ast.Attribute)
 
 
 def _row_shape(argument: Argument) -> Shape:
@@ -58,18 +92,15 @@ def _row_shape(argument: Argument) -> Shape:
 
 
 def _wrapped(
-    source: Source, group: Sequence[Argument], rank: int, title: str, form: str
+    source: Source, nodes: Sequence[ast.expr], rank: int, title: str, form: str
 ) -> Candidate:
-    edits: list[Edit] = []
-    tensorflow = ""
-    if "{tf}" in form:
-        tensorflow, imports = module_alias(source, "tensorflow", "tf")
-        edits += imports
-    for argument in group[::-1]:
-        node = argument.node
-        text = operand(source, node) if form.startswith("{x}") else source.text_of(node)
-        edits.insert(0, replace(source, node, form.format(x=text, tf=tensorflow)))
-    return candidate(rank, f"{title}: `{' '.join(edits[0].text.split())}`", *edits)
+    module, imports = tensor_module(source) if "{tf}" in form else ("", ())
+    spell = operand if form.startswith("{x}") else Source.text_of
+    edits = [replace(source, node, form.format(x=spell(source, node), tf=module)) for node in nodes]
+    shown = " ".join(edits[0].text.split())
+    if len(shown) > _LONGEST_QUOTE:
+        shown = form.format(x="(...)" if spell is operand else "...", tf=module)
+    return candidate(rank, f"{title}: `{shown}`", *edits, *imports)
 
 
 def _changes(
@@ -84,11 +115,11 @@ def _changes(
     in_step = any(other[0] == shape[0] for other in others)
     if not in_step:
         one_row = list(shape) in declared or isinstance(argument.node, ast.Subscript)
-        yield EVIDENT if one_row else by_rank + 1, "add a batch axis", _inserted(kind, 0)
+        yield EVIDENT if one_row else by_rank + 1, _BATCH_AXIS, _inserted(kind, 0)
     for axis in dict.fromkeys([len(shape), 1]):
         grown = (*shape[:axis], 1, *shape[axis:])
         evident = list(grown[1:]) in declared or grown in others
-        usual = (axis == 1) == (kind == "torch")
+        usual = (axis == 1) == (kind == "torch" or "mask" in (argument.keyword or ""))
         form = _inserted(kind, -1 if axis == len(shape) and axis > 1 else axis)
         yield EVIDENT if evident else by_rank + (not usual), "add an axis of length 1", form
     for axis, size in enumerate(shape):
@@ -96,8 +127,18 @@ def _changes(
             shrunk = (*shape[:axis], *shape[axis + 1 :])
             evident = list(shrunk[1:]) in declared or shrunk in others
             at = -1 if axis == len(shape) - 1 else axis
-            form = f"{{tf}}.squeeze({{x}}, {at})" if kind == "tf" else f"{{x}}.squeeze({at})"
+            form = (
+                f"{{x}}[{'..., ' if at < 0 else ':, ' * at}0]"
+                if kind == "tf"
+                else f"{{x}}.squeeze({at})"
+            )
             yield EVIDENT if evident else by_rank + 1, "remove an axis of length 1", form
+    if (
+        kind == "tf"
+        and tensor.node
+        and any(last_name(p.node) == "Input" for p in scene.program.calls)
+    ):
+        return  # only layers and indexing work on the tensors of a functional model
     yield from _reordered(scene, shape, kind, declared)
     row = [size for size in shape[1:] if isinstance(size, int)]
     if len(row) == len(shape) - 1 and row:

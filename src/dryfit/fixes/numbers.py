@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from math import prod
 
 from dryfit.findings.records import Edit
 from dryfit.fixes.scene import (
+    EVIDENT,
     LIKELY,
     POSSIBLE,
     Argument,
@@ -17,9 +19,10 @@ from dryfit.fixes.scene import (
     candidate,
     items_of,
 )
-from dryfit.fixes.spelling import last_name, replace
+from dryfit.fixes.spelling import last_name, operand, replace
 from dryfit.sizes import Origin, Place, origin_of
 from dryfit.sizes.origins import ARITHMETIC, DEFAULT, LITERAL, PASSED
+from dryfit.source.files import Source
 from dryfit.values import Value
 
 _RESHAPES = ("view", "reshape", "Reshape", "Unflatten")
@@ -41,6 +44,7 @@ def propose(scene: Scene) -> Iterator[Candidate]:
         return
     yield from _reshapes(scene)
     if scene.rule != "reshape-size" and len(scene.sizes) >= 2:
+        yield from _exchanged(scene)
         for size, other in (scene.sizes[:2], scene.sizes[1::-1]):
             more = other + 1 if scene.rule == "label-range" and other >= size else other
             yield from rewrite(scene, size, more, _factors(scene, other))
@@ -72,11 +76,25 @@ def rewrite(
             continue
         source = scene.source(place)
         for text, worse in _respelled(scene, place, node, size, wanted, factors):
-            title = f"change `{source.snippet(node)}` to `{text}`"
+            title = f"change `{source.snippet(node)}` to `{text}`{_context(scene, node)}"
             edit = replace(source, node, text)
             yield candidate(rank + lower + worse, title, edit)
             if more := _repeats(scene, node, size, text):
                 yield candidate(rank + lower + worse + 1, f"{title}, wherever it is", edit, *more)
+
+
+def _context(scene: Scene, node: ast.expr) -> str:
+    for parent in scene.program.enclosing(node):
+        if isinstance(parent, ast.keyword):
+            return f" in `{parent.arg}`"
+        if isinstance(parent, ast.Call):
+            return f" in `{last_name(parent)}`"
+        if isinstance(parent, ast.Assign):
+            return f" in `{ast.unparse(parent.targets[0])}`"
+        if isinstance(parent, ast.arguments) and node in parent.defaults:
+            parameters = (*parent.posonlyargs, *parent.args)[-len(parent.defaults) :]
+            return f", the default of `{parameters[parent.defaults.index(node)].arg}`"
+    return ""
 
 
 def _same_size(origin: Origin, size: int) -> Iterator[Origin]:
@@ -126,10 +144,51 @@ def _respelled(
     if isinstance(node, ast.Constant) and node.value != size:
         if isinstance(node.value, int) and wanted * node.value % size == 0:
             yield str(wanted * node.value // size), 0
+    elif (text := _adjusted(scene.source(place), place, node, wanted)) is not None:
+        yield text, 0
     elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
         yield _as_product(scene, place, node, size, wanted, factors), 0
     else:
         yield _name_for(scene, place, node, wanted) or str(int(wanted)), 0
+
+
+def _adjusted(source: Source, place: Place, node: ast.expr, wanted: int) -> str | None:
+    """A quotient or a sum with another constant, or rounded up, so that it follows its operand still."""
+    if place.node is not node or not isinstance(node, ast.BinOp) or place.given is None:
+        return None
+    left, right = place.given[0]
+    if not (
+        isinstance(left, int) and isinstance(right, int) and isinstance(node.right, ast.Constant)
+    ):
+        return None
+    first = operand(source, node.left)
+    if isinstance(node.op, ast.Add | ast.Sub):
+        return first if left == wanted else f"{first} {'+-'[wanted < left]} {abs(wanted - left)}"
+    if isinstance(node.op, ast.FloorDiv) and right > 0:
+        if -(-left // right) == wanted:
+            return f"({first} + {right - 1}) // {right}"
+        if left % wanted == 0:
+            return first if left == wanted else f"{first} // {left // wanted}"
+    return None
+
+
+def _exchanged(scene: Scene) -> Iterator[Candidate]:
+    """The two sizes that clash are written side by side, in the wrong order."""
+    clash = sorted(scene.sizes[:2])
+    for place, call in scene.calls[:8]:
+        source, given = scene.source(place), list(arguments(place))
+        sizes = [a for a in given if isinstance(a.value, int) and a.node not in scene.program.facts]
+        for a, b in pairwise(sizes):
+            together = scene.program.parents[a.node] is scene.program.parents[b.node]
+            if together and a.value in clash and b.value in clash and a.value != b.value:
+                texts = [source.text_of(found.node) for found in (a, b)]
+                edits = (replace(source, a.node, texts[1]), replace(source, b.node, texts[0]))
+                yield candidate(EVIDENT, f"swap `{texts[0]}` and `{texts[1]}`", *edits)
+        for found in given if "resize" in last_name(call) else ():
+            pair = items_of(found.value) or ()
+            if len(pair) == 2 and set(pair) == set(clash) and not isinstance(found.node, ast.Tuple):
+                edit = replace(source, found.node, f"{operand(source, found.node)}[::-1]")
+                yield candidate(EVIDENT, f"swap height and width: `{edit.text}`", edit)
 
 
 def _terms(node: ast.expr) -> list[ast.expr]:
@@ -171,13 +230,7 @@ def _name_for(scene: Scene, place: Place, node: ast.expr, wanted: int) -> str | 
                 written_first = all(
                     step.place.node.lineno < node.lineno for step in steps[-1:] if step.place
                 )
-                if (
-                    visible
-                    and written_first
-                    and isinstance(
-                        program.parents[node], ast.Call | ast.keyword | ast.List | ast.Tuple
-                    )
-                ):
+                if visible and written_first and not isinstance(program.parents[node], ast.Assign):
                     return scene.source(other).text_of(found.node)
     return None
 

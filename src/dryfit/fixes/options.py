@@ -55,7 +55,10 @@ def propose(scene: Scene) -> Iterator[Candidate]:
         yield from _stride(scene)
     for place, call in scene.calls[:_NEAREST]:
         yield from _axis(scene, place, call)
-    yield from _padding(scene)
+    if scene.rule.startswith("checkpoint"):
+        yield from _restores(scene)
+    elif scene.rule not in ("variable-sharing", "rank", "axis", "index"):
+        yield from _padding(scene)
     if scene.rule in (*_RANK_RULES, "feed-shape", "shape-mismatch", "conv-channels"):
         yield from _switches(scene)
         yield from _modes(scene)
@@ -67,11 +70,15 @@ def _set(scene: Scene, rank: int, place: Place, call: ast.Call, name: str, text:
 
 
 def _stride(scene: Scene) -> Iterator[Candidate]:
+    if len(scene.sizes) == 3:
+        requested, stride, size = scene.sizes
+        yield from rewrite(scene, size, -(-requested // max(stride, 1)), rank=POSSIBLE)
+        yield from rewrite(scene, requested, size * stride, rank=POSSIBLE)
     for size, wanted in scene.fault.mismatch.cures:
         origin = origin_of(size)
         for step in origin.lineage() if origin else ():
             if step.kind == DEFAULT and step.text.isidentifier():
-                for place in scene.entries[1:2]:
+                for place in scene.editable([scene.fault.place.caller]):
                     if isinstance(place.node, ast.Call):
                         yield _set(scene, EVIDENT, place, place.node, step.text, str(wanted))
         yield from rewrite(scene, size, wanted)
@@ -98,6 +105,8 @@ def _axis(scene: Scene, place: Place, call: ast.Call) -> Iterator[Candidate]:
     if not isinstance(axis, int) or written is None:
         if name in _JOINS and scene.rule == "concat-size":
             yield _set(scene, LIKELY + 1, place, call, "dim" if torch else "axis", "-1")
+        elif name == "stack" and not torch and len(call.args) == 1:
+            yield _set(scene, LIKELY + 1, place, call, "axis", "-1")
         return
     if reduces and keyword(call, "keepdims", "keepdim", "keep_dims") is None:
         if scene.rule in ("broadcast", "silent-broadcast", "concat-size", "rank"):
@@ -172,3 +181,21 @@ def _modes(scene: Scene) -> Iterator[Candidate]:
             ]
             rank = LIKELY + 1 if name == "color_mode" else LAST_RESORT - 2
             yield candidate(rank, f"load with `{name}={mode!r}`", *edits)
+
+
+def _restores(scene: Scene) -> Iterator[Candidate]:
+    for place in scene.entries[:1]:
+        if isinstance(place.node, ast.Call) and last_name(place.node) == "load_weights":
+            yield _set(scene, LAST_RESORT, place, place.node, "skip_mismatch", "True")
+    names = re.findall(r"'([\w./-]+)'", scene.fault.mismatch.message)
+    if scene.rule != "checkpoint-name" or len(names) != 2:
+        return
+    # The missing name and the nearest stored one differ in a part that the program writes.
+    parts = [(a, b) for a, b in zip(*[name.split("/") for name in names], strict=False) if a != b]
+    for place in (
+        scene.editable(origin.place for origin in scene.history) if len(parts) == 1 else ()
+    ):
+        if isinstance(place.node, ast.Constant) and place.node.value == parts[0][0]:
+            text = quoted(scene.source(place), parts[0][1], place.node)
+            title = f"use the stored name, {text}"
+            yield candidate(LIKELY, title, replace(scene.source(place), place.node, text))

@@ -158,6 +158,15 @@ class Scene:
         self.culprits = fault.mismatch.culprits
         self.sizes = [c for c in self.culprits if isinstance(c, int) and not isinstance(c, bool)]
 
+    @cached_property
+    def tensors(self) -> list[Tensor]:
+        """The operands whose rank is known."""
+        given = [a.value for a in arguments(self.fault.place)]
+        found = dict.fromkeys(
+            t for t in (*self.fault.tensors, *self.culprits, *given) if isinstance(t, Tensor)
+        )
+        return [tensor for tensor in found if tensor.shape is not None]
+
     def source(self, place: Place) -> Source:
         return self.program.sources[place.path]
 
@@ -185,8 +194,7 @@ class Scene:
     @cached_property
     def history(self) -> list[Origin]:
         """What went into the clashing sizes and the operands, nearest first."""
-        given = [a.value for a in arguments(self.fault.place) if isinstance(a.value, Tensor)]
-        starts = (*origins_of(self.culprits), *self.fault.operands, *origins_of(given))
+        starts = (*origins_of(self.culprits), *self.fault.operands, *origins_of(self.tensors))
         return list(Origin("", parents=starts).ancestry(400))
 
     @cached_property

@@ -21,10 +21,14 @@ _MOST_TIES = 3
 
 
 class Verdict(NamedTuple):
-    """What re-analysis says of a program. `undefined` counts the names that nothing defines."""
+    """What re-analysis says of a program. `undefined` counts the names that nothing defines.
+
+    `unchecked` counts the operations that were not checked, by path, cell and line.
+    """
 
     findings: Sequence[Finding]
     checked: int
+    unchecked: Counter[tuple[str, int | None, int]]
     undefined: int
     steps: int
     complete: bool = True
@@ -41,6 +45,8 @@ class Proposal(NamedTuple):
 def propose(fault: Fault, finding: Finding, program: Program) -> Proposal:
     """Call this before any other analysis begins: it reads the values of the one that found the fault."""
     scene = Scene(fault, finding.rule, program)
+    if not scene.entries:
+        return Proposal(finding, (), ())
     found: dict[frozenset[Edit], Candidate] = {}
     proposed = [option for template in _TEMPLATES for option in template.propose(scene)]
     for option in sorted(proposed, key=lambda option: option.rank):
@@ -129,6 +135,15 @@ class Search:
         ):
             return False
         if verdict.checked < original.checked or verdict.undefined > original.undefined:
+            return False
+        # Making the failing operation unknown would silence it, too.
+        at = proposal.finding
+        above = [e for e in edits if (e.path, e.cell) == (at.path, at.cell) and e.line <= at.line]
+        moved = at.line + sum(e.text.count("\n") - (e.end_line - e.line) for e in above)
+        if (
+            verdict.unchecked[at.path, at.cell, moved]
+            > original.unchecked[at.path, at.cell, at.line]
+        ):
             return False
         other = [e for e in proposal.other_batch if not any(overlap(e, own) for own in edits)]
         if not other:

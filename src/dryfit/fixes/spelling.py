@@ -106,3 +106,11 @@ def module_alias(source: Source, module: str, customary: str) -> tuple[str, tupl
         futures = [s for s in statements if getattr(s, "module", "") == "__future__"]
         return customary, (after(source, (futures or statements[:1])[-1], f"\n{indent}{line}"),)
     return customary, ()
+
+
+def tensor_module(source: Source) -> tuple[str, tuple[Edit, ...]]:
+    """The namespace whose `shape`, `reshape` and `transpose` work on TensorFlow's or Keras's tensors."""
+    names = {alias.asname or alias.name for node in _imports(source) for alias in node.names}
+    if not names & {"tf", "tensorflow"} and "ops" in names:
+        return "ops", ()
+    return module_alias(source, "tensorflow", "tf")

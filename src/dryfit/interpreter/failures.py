@@ -54,6 +54,7 @@ def throw(cx: Machine, name: str) -> Value:
 
 def _fault(cx: Machine, mismatch: Mismatch, operands: Sequence[Tensor]) -> Fault:
     fault = Fault(mismatch, cx.here, origins_of(operands))
+    fault.tensors = operands
     shapes = [show(tensor.shape) for tensor in operands if tensor.shape is not None]
     if 0 < len(shapes) <= _MOST_LABELS:
         fault.label = f"given {' and '.join(shapes)}"
