@@ -1,4 +1,4 @@
-"""Counting the files in a folder that holds one subfolder for each class."""
+"""Counting and listing the files in a folder that holds one subfolder for each class."""
 
 from __future__ import annotations
 
@@ -24,3 +24,18 @@ def count_by_class(folder: str, endings: tuple[str, ...]) -> dict[str, int] | No
                 return None
             counts[name] += sum(file.lower().endswith(endings) for file in files)
     return counts if any(counts.values()) else None
+
+
+def files_by_class(folder: str, endings: tuple[str, ...]) -> dict[str, list[str]] | None:
+    """Each subfolder's files with these endings, sorted, as paths within the folder."""
+    counts = count_by_class(folder, endings)
+    if counts is None or not all(counts.values()):
+        return None
+    found: dict[str, list[str]] = {name: [] for name in counts}
+    for name, paths in found.items():
+        for inside, folders, files in sorted(os.walk(os.path.join(folder, name))):
+            if any(os.path.islink(os.path.join(inside, each)) for each in folders):
+                return None  # loaders differ on whether they follow links
+            start = os.path.relpath(inside, folder)
+            paths += [os.path.join(start, f) for f in sorted(files) if f.lower().endswith(endings)]
+    return found

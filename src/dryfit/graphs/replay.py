@@ -132,7 +132,7 @@ def _fed(key: Tensor, value: Value) -> Value:
         tensor = as_tensor(value)
     except Undecided:
         tensor = Tensor(None)
-    if tensor.shape is None:
+    if tensor.shape is None and key.shape is not None:
         return key.copy()
     fed = tensor.copy()
     fed.kind, fed.dtype, fed.extras = key.kind, key.dtype or tensor.dtype, None

@@ -13,6 +13,8 @@ _CLUES = {
         r"tensorflow\.(placeholder\w*|(Interactive)?Session|get_variable\w*|variable_scope|contrib|layers"
         r"|train\.(\w+Optimizer|Saver|import_meta_graph)|\w+_variables(_initializer)?|examples|app|flags"
         r"|random_(normal|uniform)|truncated_normal\w*|reset_default_graph|get_default_graph|log|to_float"
+        r"|read_file|decode_(csv|raw)|parse_(single_)?example|train\.(shuffle_)?batch|train\.\w+_producer"
+        r"|assign(_add|_sub)?|py_func|image\.resize_(images|bilinear)|Print|div|sparse_to_dense"
         r"|enable_eager_execution|set_random_seed|ConfigProto|nn\.(dynamic_rnn|rnn_cell))\b"
     ),
     "tensorflow-1.0": r"tensorflow\.(pack|unpack|mul|sub|neg|\w+_summary|merge_all_summaries)$",

@@ -12,12 +12,15 @@ from dryfit.shapes.checks import Mismatch, Shape, Undecided, counted, require_eq
 from dryfit.shapes.reshaping import inserted_axis
 from dryfit.sizes import (
     DATA,
+    OPAQUE,
     REMAINDER,
     Size,
     Sym,
+    assume_at_most,
     at_most,
     below,
     ceil_divide,
+    kinds,
     maximum,
     minimum,
     same,
@@ -161,6 +164,9 @@ def require_position(shape: Shape, axis: int, position: Size) -> None:
     if fixed and (at_most(length, position) or below(position, -length)):
         message = f"position {position} is outside axis {axis} of {show(shape)}"
         raise Mismatch("index", message, length, position, raises="IndexError")
+    if axis and isinstance(position, int) and FACTS.learning and kinds(length) == {OPAQUE}:
+        # After `table[:, 8]`, it is known that `table[:, :8]` has 8 columns.
+        assume_at_most(position + 1, length)
 
 
 def _axes_taken(key: Index) -> int:

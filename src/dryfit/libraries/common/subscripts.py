@@ -67,13 +67,16 @@ def behind_new_axis(length: Size, tensors: list[Tensor]) -> Tensor:
 
 
 def _of_unknown_rank(tensor: Tensor, keys: list[Index]) -> Tensor:
-    """Slices alone keep the axes where they are, so the lengths that they give can be followed."""
+    """Slices and positions count axes from the first, so the lengths that they give are followed."""
     if keys == [..., None]:
         return ending_in(inserted_axis(), tensor.dtype)
     if keys in ([None], [None, ...]):
         return behind_new_axis(inserted_axis(), [tensor])
-    if not all(isinstance(key, Span) for key in keys):
+    if not all(isinstance(key, Span | int | Sym) for key in keys):
         return Tensor(None, tensor.dtype)
     lengths = index(tuple([tensor.axes.axis(axis) for axis in range(len(keys))]), keys)
-    later = {axis: size for axis, size in tensor.axes.sizes.items() if axis >= len(keys)}
+    if len(keys) == tensor.axes.most:
+        return Tensor(lengths, tensor.dtype)
+    dropped = len(keys) - len(lengths)
+    later = {axis - dropped: size for axis, size in tensor.axes.sizes.items() if axis >= len(keys)}
     return Tensor(None, tensor.dtype, axes=OpenAxes(dict(enumerate(lengths)) | later))

@@ -7,17 +7,22 @@ from dryfit.interpreter import Machine
 EXCEPTIONS = ("ValueError", "InvalidArgumentError", "OpError")
 INERT = (
     "keras.callbacks", "keras.config", "keras.mixed_precision", "keras.utils.plot_model",
-    "keras.utils.get_file", "keras.utils.model_to_dot", "keras.utils.set_random_seed",
+    "keras.utils.get_file", "keras.utils.data_utils.get_file", "keras.utils.generic_utils.Progbar",
+    "keras.utils.model_to_dot", "keras.utils.set_random_seed",
     "keras.utils.Progbar", "keras.utils.get_custom_objects", "keras.saving.get_custom_objects",
     "keras.utils.disable_interactive_logging", "keras.utils.enable_interactive_logging",
     "keras.random.SeedGenerator", "keras.backend.set_session", "keras.backend.set_epsilon",
     "keras.initializers.serialize", "keras.regularizers.serialize", "keras.constraints.serialize",
     "keras.activations.serialize",
 )  # fmt: skip
+# Modules whose members are modelled under the module that has them now.
+_MOVED = {"engine": ("models", "layers"), "objectives": ("losses",), "models": ("layers",)}
 
 
 def spellings(cx: Machine, path: str) -> list[str]:
     """Old code imports from inner modules, as in `keras.layers.core.Dense`; those words are dropped."""
     words = ["keras", *path.split(".")[1:]]
     names = [words] if len(words) <= 3 else [words, [*words[:2], words[-1]]]
+    if len(words) > 2:
+        names += [["keras", module, words[-1]] for module in _MOVED.get(words[1], ())]
     return [".".join(name) for name in names]

@@ -6,7 +6,18 @@ from dryfit.interpreter import Machine
 from dryfit.libraries.keras.layer_calls import converted
 from dryfit.libraries.registry import function
 from dryfit.shapes.checks import Mismatch, Undecided, counted
-from dryfit.sizes import LENGTH, Origin, Size, Sym, differ, origins_of, same, symbol, traced
+from dryfit.sizes import (
+    LENGTH,
+    Origin,
+    Size,
+    Sym,
+    differ,
+    origins_of,
+    same,
+    settled,
+    symbol,
+    traced,
+)
 from dryfit.sizes.origins import NOTE
 from dryfit.values import DictValue, Generator, Instance, ListValue, Runs, Tensor, Unknown, Value
 from dryfit.values.conversions import as_items, as_tensor
@@ -96,7 +107,7 @@ def with_rows(data: Value, rows: Size) -> Value:
             kept = {axis: size for axis, size in leaf.axes.sizes.items() if axis >= -1}
             result = Tensor(None, leaf.dtype, axes=OpenAxes({**kept, 0: rows}))
         else:
-            result = Tensor((rows, *leaf.shape[1:]), leaf.dtype, top=leaf.top)
+            result = Tensor((rows, *map(settled, leaf.shape[1:])), leaf.dtype, top=leaf.top)
         result.kind, result.origin = "tf.Tensor", leaf.origin
         return result
 

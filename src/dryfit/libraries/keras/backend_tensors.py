@@ -230,8 +230,8 @@ def squeeze(x: Tensor, axis: Axes) -> Tensor:
 
 
 @op("keras.backend.flatten")
-def flatten(x: Tensor) -> Tensor:
-    return arrays.reshape(x, (-1,))
+def flatten(cx: Machine, x: Tensor) -> Tensor:
+    return arrays.reshape(cx, x, (-1,))
 
 
 @op("keras.backend.batch_flatten")

@@ -32,7 +32,9 @@ from dryfit.values.tensors import ShapeTuple, shape_tuple
 
 STATED = "_keras_shape"
 _RETRACED = "retraced"
+_RANKS_ONLY = "ranks only"
 constant("keras._engine.RETRACED", _RETRACED)
+constant("keras._engine.RANKS_ONLY", _RANKS_ONLY)
 
 
 def title(layer: Value) -> str:
@@ -266,9 +268,19 @@ def _stated(cx: Machine, result: Value, stated: Value) -> Value:
     return map_leaves(claimed, result)
 
 
+def _refuse_several(cx: Machine, layer: Instance, inputs: Value) -> None:
+    tensors = tensors_in([inputs])
+    if len(tensors) > 1 and all(t.shape for t in tensors) and not overrides(layer, "call"):
+        message = f"{title(layer)} takes one tensor, but is given a list of {len(tensors)}"
+        advice = "pick one or merge them; with return_state=True a layer gives its states too"
+        cx.fail(Mismatch("layer-input", message, *tensors[:2], advice=advice), (), "tf.Tensor")
+
+
 def _run(
     cx: Machine, layer: Instance, args: list[Value], kwargs: dict[str, Value], symbolic: bool
 ) -> Value:
+    if isinstance(args[0], tuple | ListValue) and layer.cls.lookup("_one_input") is True:
+        _refuse_several(cx, layer, args[0])
     if cx.get_attribute(layer, "built") is not True:
         _check_input(cx, layer, args[0])
         _build(cx, layer, args, kwargs)
@@ -331,6 +343,10 @@ def sees_sizes(cx: Machine) -> bool:
     return state.get("vague") in (None, False)
 
 
+def sees_only_ranks(cx: Machine) -> bool:
+    return bool(cx.state("keras").get("vague") == _RANKS_ONLY)
+
+
 @contextmanager
 def first_trace(cx: Machine) -> Iterator[bool]:
     """Whether sizes are hidden only by an earlier trace. If so, they show while this lasts."""
@@ -351,3 +367,10 @@ def counted_call(cx: Machine, layer: Value, inputs: Value) -> Value:
     place, result = cx.here, cx.call(layer, (inputs,))
     cx.tally.observe(place, (inputs,), result, True)
     return result
+
+
+@function("keras._engine.keywords_for")
+def keywords_for(callee: Value, keywords: DictValue) -> Value:
+    """Those of the keywords that a function names."""
+    names, _ = parameters_of(callee)
+    return DictValue([pair for pair in keywords.entries() if pair[0] in names], open=keywords.open)

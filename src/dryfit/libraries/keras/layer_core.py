@@ -17,6 +17,7 @@ from dryfit.shapes.checks import (
     require_equal,
     show,
     unknown_size,
+    warn,
 )
 from dryfit.sizes import DYNAMIC, Size, below, differ, kinds, product, same
 from dryfit.values import Instance, OpenShape, Tensor, Value
@@ -101,10 +102,17 @@ def flatten(cx: Machine, layer: Instance, x: Tensor) -> Tensor:
 
 
 @op("keras._layers.reshape")
-def reshape(x: Tensor, target: Value) -> Tensor:
+def reshape(cx: Machine, x: Tensor, target: Value) -> Tensor:
     pattern = read_as.as_pattern(target)
     if any(size is None for size in pattern):
-        raise Undecided
+        lenient = cx.profile.has("keras-3-layers") or cx.profile.has("keras-1-layers")
+        # A None that was read from an open size may stand for one that the framework does know.
+        fixed = all(read_as.static_size(size) is not None for size in x.dims[1:])
+        if lenient or not fixed or pattern[0] is not None:
+            raise Undecided
+        message = f"Reshape needs numbers, but its target is {show(pattern)}"
+        advice = "leave out the batch, and write -1 for one size that may vary"
+        raise Mismatch("reshape-size", message, advice=advice, raises="TypeError")
     wanted = tuple([-1 if below(size, 0) else size for size in read_as.as_shape(pattern)])
     batch = batch_of(x)
     try:
@@ -226,3 +234,24 @@ def einsum_dense(cx: Machine, layer: Instance, x: Tensor, equation: str, kernel:
     if not set(result) <= sizes.keys():
         raise Undecided
     return Tensor((*shape[:lead], *[sizes[letter] for letter in result]), "float32")
+
+
+@function("keras._layers.require_constant_fits")
+def require_constant_fits(cx: Machine, values: Tensor, weight: Tensor) -> None:
+    given, wanted = values.dims, weight.dims
+    pairs = list(zip(given[::-1], wanted[::-1], strict=False))
+    clashes = [size for a, b in pairs if differ(a, b) and differ(a, 1) for size in (a, b)]
+    count, room = product(given), product(wanted)
+    if not clashes:
+        return
+    if cx.profile.has("keras-constants-broadcast"):
+        fails = differ(clashes[1], 1)
+    else:
+        fills = cx.profile.has("keras-constants-are-filled-up")
+        fails = below(room, count) if fills else differ(count, room)
+    message = f"a weight of shape {show(wanted)} is initialised with values of shape {show(given)}"
+    advice = "take the layer's sizes from the array's shape"
+    mismatch = Mismatch("checkpoint-shape", message, *clashes[:2], advice=advice)
+    if fails:
+        raise mismatch
+    warn(mismatch)

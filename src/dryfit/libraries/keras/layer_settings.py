@@ -13,7 +13,15 @@ from dryfit.interpreter import Machine
 from dryfit.libraries.keras.configuration import image_data_format
 from dryfit.libraries.keras.layer_activations import activation_function
 from dryfit.libraries.registry import function
-from dryfit.shapes.checks import Mismatch, Shape, Undecided, require_equal, show, unknown_size
+from dryfit.shapes.checks import (
+    Mismatch,
+    Shape,
+    Undecided,
+    counted,
+    require_equal,
+    show,
+    unknown_size,
+)
 from dryfit.sizes import Size, Sym
 from dryfit.values import DictValue, Instance, ListValue, OpenShape, Tensor, Unknown, Value
 from dryfit.values import conversions as read_as
@@ -173,12 +181,32 @@ def _bind(layer: Settings, args: Value, kwargs: DictValue) -> dict[str, Value]:
     return found
 
 
+def _require_lengths(layer: Settings, found: dict[str, Value]) -> None:
+    if isinstance(units := found.get("units"), tuple):
+        message = f"{layer.title} needs one number of units, but is given {show(units)}"
+        advice = "give it their product, and reshape the result"
+        raise Mismatch("invalid-size", message, *units[:1], advice=advice, raises="TypeError")
+    for name in _PER_AXIS:
+        given = found.get(name)
+        sizes = given.items if isinstance(given, ListValue) else given
+        if isinstance(sizes, tuple | list) and len(sizes) != layer.axes:
+            if not layer.cx.profile.has("keras-1-layers"):
+                needs = f"{counted(layer.axes, 'number')} as its {name}"
+                message = f"{layer.title} needs {needs}, but is given {show(sizes)}"
+                advice = "give one number for each spatial axis, without batch or channels"
+                raise Mismatch("invalid-size", message, *sizes[:1], advice=advice)
+
+
 @function("keras._layers.configure")
 def configure(cx: Machine, layer: Instance, args: Value, kwargs: DictValue) -> bool:
     """Store a constructor's arguments as attributes. Returns whether they were all understood."""
     settings = Settings(cx, layer)
     try:
         found = _bind(settings, args, kwargs)
+    except (Undecided, Mismatch):
+        return False
+    _require_lengths(settings, found)
+    try:
         for name in _PER_AXIS:
             if found.get(name) is not None:
                 found[name] = read_as.as_sizes(found[name], settings.axes)

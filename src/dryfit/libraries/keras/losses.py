@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from dryfit.interpreter import Machine
-from dryfit.libraries.keras.layer_calls import STATED, sees_sizes
+from dryfit.libraries.keras.layer_calls import STATED, sees_only_ranks, sees_sizes
+from dryfit.libraries.keras.preparation import assume_several
 from dryfit.libraries.registry import function, op
 from dryfit.shapes.broadcasting import broadcast
 from dryfit.shapes.checks import Mismatch, Shape, Undecided, counted, require_equal, show, warn
-from dryfit.sizes import Size, at_most, differ, product, same
+from dryfit.sizes import Size, Sym, at_most, below, differ, product, same
 from dryfit.values import Instance, Native, Tensor, Value
 from dryfit.values.containers import read
 
@@ -18,6 +19,7 @@ _DISTANCE = "distance"  # element by element, after Keras 3 has matched the rank
 _PAIRWISE = "pairwise"  # element by element
 _BINARY, _CATEGORICAL, _SPARSE = "binary", "categorical", "sparse"
 _BEST_CLASS, _SPARSE_BEST_CLASS, _COUNTS = "best class", "sparse best class", "counts"
+_EXACT, _AMONG_BEST = "accuracy", "among the best"
 
 _LOSSES = {
     _DISTANCE: "mean_squared_error mse MSE mean_absolute_error mae MAE mape MAPE msle MSLE "
@@ -49,6 +51,10 @@ _WAYS = {
     for table in (_LOSSES, _METRICS, {_COUNTS: _COUNTING})
     for way, names in table.items()
     for name in names.split()
+} | {
+    "the accuracy metric": _EXACT,
+    "meaniou": _COUNTS,
+    "sparsetopkcategoricalaccuracy": _AMONG_BEST,
 }
 
 
@@ -73,14 +79,20 @@ class _Comparison(NamedTuple):
             sizes = (*[size for size in sizes[::-1] if all(size is not r for r in rows)],)
             sizes = sizes or outputs[1:][-1:]
         culprits = (*sizes, *self.blamed[:1], self.targets, *self.blamed[1:])
-        return Mismatch("loss-target", message, *culprits, advice=self.advice())
+        unseen = [s for s in (*targets[1:][-1:], *outputs[1:][-1:]) if isinstance(s, Sym)]
+        notes = [f"the data was not read, and {s} is taken to be more than 1" for s in unseen[:1]]
+        return Mismatch("loss-target", message, *culprits, advice=self.advice(), notes=notes)
 
     def advice(self) -> str:
         targets, outputs = self.targets.dims, self.outputs.dims
         if not targets or not outputs:
             return ""
         one_each = len(targets) == len(outputs) - 1 or same(targets[-1], 1)
-        if self.way in (_SPARSE, _SPARSE_BEST_CLASS) and len(targets) == len(outputs):
+        if self.way == _EXACT:
+            return "this class tests values for equality: pass the string 'accuracy' instead"
+        if self.name == "MeanIoU":
+            return "it compares class numbers: take the argmax of the outputs first"
+        if self.way in (_SPARSE, _SPARSE_BEST_CLASS, _AMONG_BEST) and len(targets) == len(outputs):
             return "these targets look one-hot: use the variant without `sparse`, or their argmax"
         if self.way == _CATEGORICAL and one_each:
             if same(outputs[-1], 1):
@@ -162,6 +174,10 @@ def _require_known_classes(case: _Comparison, classes: Size) -> None:
         )
         advice = f"give the last layer at least {top + 1} units, or number the classes from 0"
         raise Mismatch("label-range", message, classes, top, case.targets, advice=advice)
+    if top is None and same(classes, 1):
+        message = f"{case.name} on a single output unit refuses every label but 0"
+        advice = "use binary_crossentropy, or one unit for each class"
+        warn(Mismatch("label-range", message, classes, *case.blamed, advice=advice))
 
 
 def _compare(cx: Machine, case: _Comparison, targets: Shape, outputs: Shape, logits: bool) -> Shape:
@@ -188,6 +204,10 @@ def _compare(cx: Machine, case: _Comparison, targets: Shape, outputs: Shape, log
         if len(targets) != len(outputs):
             raise Undecided
         return _broadcast(case, targets[:-1], outputs[:-1])
+    if way == _AMONG_BEST:
+        if len(targets) == len(outputs) and differ(product(targets), product(outputs[:-1])):
+            raise case.mismatch()
+        return ()
     if way == _COUNTS:
         if differ(product(targets), product(outputs)) and differ(product(targets), 1):
             raise case.mismatch()
@@ -195,12 +215,17 @@ def _compare(cx: Machine, case: _Comparison, targets: Shape, outputs: Shape, log
     if way == _DISTANCE and len(targets) != len(outputs):
         if cx.profile.has("keras-loss-widens-vectors"):
             targets, outputs = _matched(cx, targets, outputs)
-    strict = way in (_BINARY, _CATEGORICAL) and targets != outputs and sees_sizes(cx)
-    if strict and (
-        (way == _BINARY and logits) or cx.profile.has(f"keras-{way}-needs-equal-shapes")
-    ):
-        return _equal(case, targets, outputs)[:-1]
+    strict = way in (_BINARY, _CATEGORICAL, _EXACT) and targets != outputs
+    if strict and _is_traced_with_sizes(cx, case):
+        if (way == _BINARY and logits) or cx.profile.has(f"keras-{way}-needs-equal-shapes"):
+            return _equal(case, targets, outputs)[:-1]
     return _broadcast(case, targets, outputs)[:-1]
+
+
+def _is_traced_with_sizes(cx: Machine, case: _Comparison) -> bool:
+    """A generator's sizes are hidden, but not its ranks, nor the axis that Keras adds to a vector."""
+    fewer = len(case.targets.dims) < len(case.outputs.dims)
+    return sees_sizes(cx) or (fewer and sees_only_ranks(cx))
 
 
 def _values(
@@ -230,7 +255,7 @@ def _register(name: str, spaces: str) -> None:
 
 
 for _table, _spaces in (
-    (_LOSSES, "{losses,objectives}"),
+    (_LOSSES, "losses"),
     (_LOSSES, "metrics"),
     (_METRICS, "metrics"),
 ):
@@ -336,10 +361,21 @@ def _check_classes(cx: Machine, case: _Comparison, options: dict[str, Value]) ->
         raise Mismatch("loss-target", message, classes, given, *case.blamed, advice=advice)
 
 
-def _ends_in_sigmoid(layer: Value) -> bool:
+def _as_table(targets: Tensor) -> Tensor:
+    """Targets known to end in several values. Against a table, further axes would fit no better."""
+    last = targets.axes.sizes.get(-1)
+    if last is None or not below(1, last):
+        return targets
+    table = Tensor((targets.axes.axis(0), last), targets.dtype, kind=targets.kind)
+    table.origin = targets.origin
+    return table
+
+
+def _keeps_logits(cx: Machine, layer: Value) -> bool:
     found = read(layer.cells.get("activation")) if isinstance(layer, Instance) else None
     name = found.name if isinstance(found, Native) else found
-    return isinstance(name, str) and name.rpartition(".")[2] == "sigmoid"
+    name = name.rpartition(".")[2] if isinstance(name, str) else ""
+    return name == "sigmoid" or (name == "softmax" and cx.profile.has("keras-softmax-keeps-logits"))
 
 
 @function("keras._engine.check_compiled")
@@ -347,6 +383,11 @@ def check_compiled(
     cx: Machine, objective: Value, y_true: Tensor, y_pred: Tensor, layer: Value, is_loss: bool
 ) -> None:
     case = _Comparison(str(built_in_name(objective)), y_true, y_pred, (objective, layer))
+    if case.way in (_CATEGORICAL, _SPARSE) and y_pred.shape:
+        assume_several(y_pred.shape[-1])
+    if y_true.shape is None and len(y_pred.shape or ()) == 2:
+        y_true = _as_table(y_true)
+        case = case._replace(targets=y_true)
     if y_true.shape is None or y_pred.shape is None:
         if is_loss and _options(objective).get("axis", -1) == -1:
             _check_classes(cx, case, _options(objective))
@@ -359,6 +400,6 @@ def check_compiled(
         elif len(shapes[0]) != len(shapes[1]):
             return
     options = _options(objective)
-    if _ends_in_sigmoid(layer) and shapes[1] == y_pred.dims:
+    if case.way == _BINARY and shapes[0] != shapes[1] == y_pred.dims and _keeps_logits(cx, layer):
         options["from_logits"] = True  # Keras goes back to the values before the sigmoid
     _values(cx, case, shapes, options)

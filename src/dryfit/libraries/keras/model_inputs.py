@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from dryfit.interpreter import Machine
 from dryfit.interpreter.signals import Abandon
 from dryfit.libraries.keras.layer_calls import first_trace, sees_sizes
 from dryfit.libraries.keras.pinned_sizes import differs_in_image_size, explain_pinned, layers_work
+from dryfit.libraries.keras.preparation import assume_several
 from dryfit.libraries.registry import function
 from dryfit.shapes.checks import Mismatch, Pattern, Undecided, counted, require_equal, show
 from dryfit.sizes import LENGTH, Origin, Size, differ, origin_of, same, symbol
@@ -61,18 +62,26 @@ def _paired(cx: Machine, declared: Value, given: Value, how: str) -> Sequence[Va
     if len(values) == len(keys):
         # A number may be an element of a nested list, which stands for one array.
         return [value if isinstance(value, Tensor | Instance) else Unknown() for value in values]
-    counts = cx.profile.has("keras-counts-inputs")
-    counts = counts and (how == _ARRAYS or not cx.profile.has("keras-checks-arrays"))
     certain = all(isinstance(value, Tensor) and value.shape for value in (*values, *keys))
-    if certain and how in (_FUNCTIONAL, _ARRAYS) and (counts or len(values) < len(keys)):
-        message = f"the model has {counted(len(keys), 'input')}, but is given {len(values)}"
-        advice = "pass a list with one array for each Input, each holding all the rows"
-        cx.fail(Mismatch("layer-input", message, *keys[:2], advice=advice), (), "tf.Tensor")
-    return (
-        values[: len(keys)]
-        if certain and how != _FEED and len(values) > len(keys) and not counts
-        else unknowns
-    )
+    if not certain or how in (_FEED, _UNDECLARED) or not values:
+        return unknowns
+    message = f"the model has {counted(len(keys), 'input')}, but is given {len(values)}"
+    advice = "pass one array for each Input, each holding all the rows"
+    mismatch = Mismatch("layer-input", message, *keys[:2], advice=advice)
+    if len(values) < len(keys) or counts_inputs(cx, how):
+        cx.fail(mismatch, (), "tf.Tensor")
+    mismatch.notes = ["it runs, and ignores the rest"]
+    cx.warn(mismatch)
+    return values[: len(keys)]
+
+
+def counts_inputs(cx: Machine, how: str) -> bool:
+    """Whether more values than inputs are refused."""
+    if cx.profile.has("keras-checks-arrays"):
+        return how == _ARRAYS and cx.profile.has("keras-counts-inputs")
+    if how == _FUNCTIONAL:
+        return cx.profile.has("keras-counts-inputs")
+    return how != _UNDECLARED and cx.profile.has("keras-sequential-counts-inputs")
 
 
 def _as_declared(key: Value, given: Tensor) -> Tensor:
@@ -81,8 +90,12 @@ def _as_declared(key: Value, given: Tensor) -> Tensor:
         return given
     rest = [symbol(low=1) if static_size(size) is None else size for size in key.shape[1:]]
     for axis, size in given.axes.sizes.items():
-        if isinstance(size, int) and 0 < axis < len(key.shape):
+        if 0 < axis < len(key.shape) and (isinstance(size, int) or differ(size, rest[axis - 1])):
             rest[axis - 1] = size
+    # A last axis of length 1 may be added or dropped, so only another one is certain to line up.
+    last = given.axes.sizes.get(-1)
+    if rest and isinstance(last, int) and last != 1 and differ(rest[-1], 1):
+        rest[-1] = last
     rows = given.axes.sizes.get(0, static_size(key.shape[0]))
     tensor = Tensor([symbol("n", LENGTH) if rows is None else rows, *rest], key.dtype)
     tensor.kind, tensor.origin = "tf.Tensor", key.origin
@@ -181,6 +194,19 @@ def _admitted(cx: Machine, key: Tensor, tensor: Tensor, how: str) -> Tensor:
     return adjusted
 
 
+def _refuse_missing_axis(
+    cx: Machine, key: Tensor, tensor: Tensor, how: str, run_layers: Callable[[], Value]
+) -> None:
+    """Keras adds a last axis that is declared as 1. A width from unseen data is taken to be more."""
+    if len(tensor.dims) != len(key.dims) - 1 or not assume_several(key.dims[-1]):
+        return
+    if _checks_rank(cx, how) or not layers_work(cx, run_layers):
+        pattern = tuple([static_size(size) for size in key.dims])
+        note = f"the data was not read, and {pattern[-1]} is taken to be more than 1"
+        message, advice = _declared_for(pattern, tensor), "add the missing axis to the data"
+        raise Mismatch("layer-input", message, key, tensor, advice=advice, notes=[note])
+
+
 def _tensor_for(value: Value) -> Tensor:
     try:
         return as_tensor(value)
@@ -194,12 +220,17 @@ def admit(cx: Machine, declared: Value, given: Value, how: str, run_layers: Valu
     keys = _ordered(declared)
     paired = zip(keys, _paired(cx, declared, given, how), strict=True)
     values = [_as_declared(key, _tensor_for(value)) for key, value in paired]
+    every = ListValue(zip(keys, values, strict=True))
     feeds: list[Value] = []
     for key, tensor in zip(keys, values, strict=True):
         if not isinstance(key, Tensor) or key.shape is None or tensor.shape is None:
             feeds.append((key, tensor))
         else:
             try:
+                if how not in (_ARRAYS, _FEED):
+                    _refuse_missing_axis(
+                        cx, key, tensor, how, lambda: cx.call(run_layers, (every,))
+                    )
                 feeds.append((key, _admitted(cx, key, tensor, how)))
             except Mismatch as mismatch:
                 _refuse(

@@ -8,11 +8,34 @@ from dryfit.libraries.common.files import locate, path_text
 from dryfit.libraries.registry import function, op
 from dryfit.libraries.signatures import DType
 from dryfit.shapes.checks import Mismatch, Shape, Undecided, unknown_size
-from dryfit.sizes import DATA, Size, at_most, differ, product, same, symbol
+from dryfit.sizes import (
+    DATA,
+    LENGTH,
+    OPAQUE,
+    Size,
+    Sym,
+    assume_at_most,
+    at_most,
+    differ,
+    kinds,
+    product,
+    same,
+    symbol,
+)
+from dryfit.sizes.facts import FACTS
 from dryfit.values import DictValue, Tensor, Value
 from dryfit.values.conversions import PLAIN, as_items, as_str, as_tensor
 from dryfit.values.dtypes import is_integer
 from dryfit.values.tensors import OpenAxes, ending_in
+
+
+def assume_several(count: Size) -> bool:
+    """Take a count from unseen data to be more than one. Returns whether that was assumed."""
+    unseen = isinstance(count, Sym) and kinds(count) <= {OPAQUE, DATA, LENGTH}
+    if unseen and FACTS.learning and at_most(2, count) is None:
+        assume_at_most(2, count)
+        return True
+    return False
 
 
 @op("keras.utils.to_categorical", renamed={"y": "x", "nb_classes": "num_classes"})
@@ -22,6 +45,8 @@ def to_categorical(
     classes = num_classes
     if classes is None or classes == 0:
         classes = unknown_size(1, "classes") if x.top is None else x.top + 1
+    if x.shape != ():
+        assume_several(classes)
     on_backend = x.kind.startswith("tf.") and cx.profile.has("to-categorical-keeps-tensors")
     if x.top is not None and at_most(classes, x.top) and not on_backend:
         raise Mismatch(

@@ -11,6 +11,7 @@ from dryfit.shapes.checks import Undecided, counted
 from dryfit.sizes import LENGTH, Size, symbol
 from dryfit.values import DictValue, Tensor, Unknown, Value
 from dryfit.values.conversions import as_axes, as_int, as_str, as_tensor
+from dryfit.values.tensors import OpenAxes
 
 # The readers are imported where they are used, since every program loads this module.
 _KEEP_SHAPE = frozenset({"converters", "missing_values", "filling_values", "autostrip", "loose"})
@@ -122,7 +123,7 @@ def _read_numbers(
 
     size = read_data(cx, path, measure)
     if size is None:
-        return Tensor(None, dtype)
+        return Tensor(None, dtype, axes=OpenAxes(most=2))
     rows, width = size[0], size[1] if used is None else len(as_axes(used))
     text = f"{file_name(path)} gives {counted(rows, 'row')} of {counted(width, 'value')}"
     shape: tuple[Size, ...] = (rows, width)

@@ -19,7 +19,7 @@ from dryfit.libraries.common.labels import classes_in
 from dryfit.libraries.pandas.calls import across, label, labels, table_function, unwrapped
 from dryfit.libraries.registry import function
 from dryfit.shapes.checks import Mismatch, Undecided, counted, require_equal, show
-from dryfit.sizes import DATA, Size, differ, same, symbol
+from dryfit.sizes import DATA, Size, Sym, differ, same, symbol
 from dryfit.values import DictValue, Instance, ListValue, Tensor, Unknown, Value
 from dryfit.values.conversions import as_bool, as_dtype, as_items, as_tensor
 from dryfit.values.joins import is_size
@@ -239,7 +239,9 @@ def get_dummies(
         encoded = [column for column in known if column.dtype in ("object", "string")]
     counts = [column.classes for column in encoded if isinstance(column.classes, int)]
     if len(counts) < len(encoded):
-        return table.of_width(symbol("columns", DATA))
+        # An unseen column of categories is taken to hold more than one.
+        several = isinstance(table.rows, Sym) and drop_first is False
+        return table.of_width(symbol("columns", DATA, 2 if several else 0))
     added = sum(count + dummy_na - as_bool(drop_first) for count in counts)
     kept = [column for column in known if not any(column is other for other in encoded)]
     width = len(kept) + added

@@ -20,7 +20,7 @@ from dryfit.libraries.pandas.calls import across, frame_of, label, labels, metho
 from dryfit.libraries.pandas.construction import column_from, is_scalar, length_of
 from dryfit.libraries.registry import function
 from dryfit.shapes.checks import Mismatch, Undecided, counted
-from dryfit.shapes.indexing import slice_length
+from dryfit.shapes.indexing import require_position, slice_length
 from dryfit.sizes import DATA, MERGED, Size, Sym, differ, kinds, same, symbol
 from dryfit.values import Instance, ListValue, Tensor, Unknown, Value
 from dryfit.values.conversions import as_tensor
@@ -93,6 +93,8 @@ def _count(length: Size, key: Value) -> Size:
 def _by_position(cx: Machine, table: Table, width: Size, key: Value) -> Table:
     columns = table.columns
     if _is_position(key):
+        if isinstance(key, int) and isinstance(width, Sym):
+            require_position((table.rows, width), 1, key)
         known = columns and isinstance(key, int) and -len(columns) <= key < len(columns)
         return table.series(
             columns[key] if columns and known and isinstance(key, int) else Column()

@@ -8,7 +8,7 @@ from dryfit.libraries.python.collections import dict_update
 from dryfit.libraries.registry import function
 from dryfit.sizes import Origin, origins_of, traced
 from dryfit.sizes.origins import DEFAULT
-from dryfit.values import Cells, Class, DictValue, Instance, ListValue, Run, Runs, Value
+from dryfit.values import Cells, Class, DictValue, Instance, ListValue, Run, Runs, Tensor, Value
 from dryfit.values.containers import mark_open, read
 from dryfit.values.conversions import as_items
 from dryfit.values.joins import is_size
@@ -84,6 +84,8 @@ def _copy(cx: Machine, value: Value, deep: bool, copies: dict[int, Value]) -> Va
         copies[id(value)] = twin
         twin.cells.update({key: inner(read(content)) for key, content in value.cells.items()})
         return twin
+    if deep and isinstance(value, Tensor) and value.node is None:
+        return copies.setdefault(id(value), value.copy())
     if deep and (type(value) is tuple or isinstance(value, Record)):
         parts = tuple(map(inner, value))
         return record(value.cls, parts) if isinstance(value, Record) else parts

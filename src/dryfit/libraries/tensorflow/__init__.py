@@ -22,6 +22,7 @@ INERT = (
     "tf.distribute.cluster_resolver", "tf.tpu.experimental.initialize_tpu_system", "tf.RunOptions",
     "tf.RunMetadata", "tf.saved_model.SaveOptions", "tf.saved_model.LoadOptions",
     "tf.saved_model.utils", "tf.saved_model.signature_def_utils", "tf.python.ops.resources",
+    "tf.contrib.learn.RunConfig", "tf.errors", "tf.train.Coordinator",
     "tf.train.LoggingTensorHook", "tf.train.StopAtStepHook", "tf.train.replica_device_setter",
 )  # fmt: skip
 
@@ -35,6 +36,12 @@ _KERAS_HOMES = (
 _KERAS_PARTS = ("optimizers", "losses", "metrics", "initializers")
 # Namespaces whose functions are also, or were once, directly under `tf`.
 _FLATTENED = ("math", "linalg", "dtypes", "debugging")
+# Modules of `tf.python.ops`, and where version 1 offers their functions.
+_PRIVATE_MODULES = {
+    **dict.fromkeys(("array_ops", "math_ops", "random_ops", "clip_ops", "state_ops"), ""),
+    **dict.fromkeys(("variable_scope", "init_ops"), ""),
+    **dict.fromkeys(("nn_ops", "nn", "embedding_ops"), "nn."),
+}
 
 
 def spellings(cx: Machine, path: str) -> list[str]:
@@ -47,6 +54,9 @@ def spellings(cx: Machine, path: str) -> list[str]:
     for home in _KERAS_HOMES:
         if name.startswith(home + "."):
             return list(cx.world.spellings("keras" + name[len(home) :]))
+    module, _, last = name.removeprefix("python.ops.").partition(".")
+    if name.startswith("python.ops.") and module in _PRIVATE_MODULES and last:
+        name, version_1 = _PRIVATE_MODULES[module] + last, True
     first, _, rest = name.partition(".")
     names = [name, rest] if first in _FLATTENED and rest else [name]
     prefixes = ("tf1", "tf") if version_1 else ("tf", "tf1")

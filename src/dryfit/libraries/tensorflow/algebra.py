@@ -131,6 +131,21 @@ def solve(matrix: Tensor, rhs: Tensor, *flags: Value, **named: Value) -> Tensor:
     return Tensor(products.matmul(_square(matrix), rhs.dims, vectors=False), own_dtype(matrix))
 
 
+@op("tf.linalg.lstsq", "tf1.matrix_solve_ls")
+def least_squares(matrix: Tensor, rhs: Tensor, *settings: Value, **named: Value) -> Tensor:
+    _matrices(rhs)
+    return Tensor(
+        products.matmul(_flipped(matrix.dims), rhs.dims, vectors=False), own_dtype(matrix)
+    )
+
+
+@op("tf.cross")
+def cross(a: Tensor, b: Tensor) -> Tensor:
+    shape = require_same_shape(a.dims, b.dims)
+    require_same_shape(shape[-1:], (3,), what="the last axis and a vector of three")
+    return Tensor(shape, own_dtype(a))
+
+
 @op("tf.svd")
 def svd(tensor: Tensor, full_matrices: bool = False, compute_uv: bool = True) -> Value:
     batch, rows, columns = _matrices(tensor)
@@ -208,6 +223,19 @@ def inverse_real_fourier(input_tensor: Tensor, fft_length: Shape | None = None) 
     require_rank(input_tensor.dims, 1, None)
     length = fft_length[-1] if fft_length else 2 * (input_tensor.dims[-1] - 1)
     return Tensor((*input_tensor.dims[:-1], length), "float32")
+
+
+@op("tf.{signal,spectral}.rfft2d")
+def real_fourier_2d(input_tensor: Tensor, fft_length: Shape | None = None) -> Tensor:
+    batch = _matrices(input_tensor)[0]
+    rows, columns = (fft_length or input_tensor.dims)[-2:]
+    return Tensor((*batch, rows, columns // 2 + 1), "complex64")
+
+
+@op("tf.{signal,spectral}.irfft2d")
+def inverse_real_fourier_2d(input_tensor: Tensor, fft_length: Shape | None = None) -> Tensor:
+    batch, rows, columns = _matrices(input_tensor)
+    return Tensor((*batch, *(fft_length or (rows, 2 * (columns - 1)))), "float32")
 
 
 @op("tf.signal.frame", "tf1.contrib.signal.frame")

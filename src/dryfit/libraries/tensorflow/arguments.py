@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from dryfit.graphs.nodes import ancestors
 from dryfit.libraries.signatures import DType
 from dryfit.shapes.checks import Mismatch, Shape, Undecided, require_sizes, show, unknown_size
-from dryfit.sizes import DATA, DYNAMIC, Size, symbol
-from dryfit.values import OpenShape, Tensor, Unknown, Value
+from dryfit.sizes import DATA, DYNAMIC, Size, differ, product, symbol
+from dryfit.values import ListValue, OpenShape, Tensor, Unknown, Value
 from dryfit.values.conversions import (
     PLAIN,
     Ragged,
@@ -14,6 +17,7 @@ from dryfit.values.conversions import (
     as_shape,
     as_size,
     as_tensor,
+    static_size,
 )
 from dryfit.values.structures import tensors_in
 from dryfit.values.tensors import OpenAxes
@@ -69,6 +73,50 @@ def run_time_size(*causes: Value, low: Size = 0, high: Size | None = None) -> Si
     return symbol(kind=DATA, low=low, high=high)
 
 
+def is_left_open(tensor: Tensor, size: Size) -> bool:
+    """Whether one of its sizes is a placeholder's `None`, which TensorFlow certainly does not know."""
+    if static_size(size) is not None:
+        return False
+    inputs = [tensor, *[source for node in ancestors([tensor]) for source in node.inputs]]
+    fed = [t for t in inputs if t.node and t.node.callee is None and t.extras and t.shape]
+    return any(size in source.dims for source in fed)
+
+
+def _known_items(value: Value) -> Sequence[Value]:
+    items = value.items if isinstance(value, ListValue) else value
+    return items if isinstance(items, tuple) else ()
+
+
+def _has_axes(item: Value) -> bool:
+    is_tensor = isinstance(item, Tensor) and item.kind == "tf.Tensor" and bool(item.shape)
+    return is_tensor or isinstance(item, tuple | ListValue)
+
+
+def _require_alike_items(shape: Value) -> None:
+    items = _known_items(shape)
+    nested = [item for item in items if _has_axes(item)]
+    if nested and any(isinstance(item, int) for item in items):
+        message = "a shape must hold single numbers, but one of its items is itself a vector"
+        advice = "pick one size, as `tf.shape(x)[0]`, or join the parts with `tf.concat`"
+        raise Mismatch("rank", message, nested[0], shape, advice=advice)
+
+
+def require_scalar(value: Value, what: str) -> None:
+    if _has_axes(value) and (shape := as_tensor(value).shape) and differ(product(shape), 1):
+        raise Mismatch("rank", f"{what} must be one number, but has the shape {show(shape)}", value)
+
+
+def require_vector(value: Value, what: str, scalars_pass: bool = False) -> None:
+    """Refuse a number or a table where an op takes one integer for each axis."""
+    if isinstance(value, tuple | ListValue):
+        _require_alike_items(value)
+        if any(map(_has_axes, _known_items(value))):
+            raise Mismatch("rank", f"{what} must be a flat list, not a list of lists", value)
+    elif isinstance(value, int) and not scalars_pass:
+        message = f"{what} must be a list with a number for each axis, not the number {value}"
+        raise Mismatch("rank", message, value, advice=f"write [{value}]")
+
+
 def open_axes(value: Value) -> OpenAxes | None:
     """The axes that a static or run-time shape of unknown rank stands for."""
     if isinstance(value, Tensor) and value.extras:
@@ -80,6 +128,7 @@ def shaped(shape: Value, dtype: DType) -> Tensor:
     """A new tensor of a requested shape, with as much as is known of that."""
     if (axes := open_axes(shape)) is not None:
         return Tensor(None, dtype, axes=axes)
+    _require_alike_items(shape)
     try:
         return Tensor(require_sizes(as_shape(shape)), dtype)
     except Undecided:

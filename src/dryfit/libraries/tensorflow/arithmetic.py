@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from functools import reduce as fold
 
 from dryfit.libraries.common.elementwise import broadcast_all, combine
 from dryfit.libraries.registry import op
 from dryfit.libraries.signatures import Axes, DType
-from dryfit.libraries.tensorflow.arguments import own_dtype, retyped, run_time_size
+from dryfit.libraries.tensorflow.arguments import converted, own_dtype, retyped, run_time_size
 from dryfit.shapes import broadcasting, reshaping
 from dryfit.shapes.checks import Undecided, normal_axis, require_same_shape
 from dryfit.sizes import Size, maximum, minimum
@@ -55,8 +56,8 @@ def unary_with_settings(x: Tensor, *settings: Value, **named: Value) -> Tensor:
 
 def _register_binary(names: str, sign: str) -> None:
     @op(f"tf.{names}")
-    def binary(x: Tensor, y: Tensor, name: Value = None) -> Tensor:
-        return combine(sign, x, y)
+    def binary(x: Value, y: Value, name: Value = None) -> Tensor:
+        return combine(sign, converted(x), converted(y))
 
 
 for _names, _sign in {
@@ -154,9 +155,9 @@ def folded(kind: str, tensor: Tensor, axes: Axes | None, keep: bool) -> Tensor:
 def _register_reduction(kind: str) -> None:
     @op(f"tf.reduce_{kind}", renamed=OLD_KEYWORDS)
     def reduction(
-        input_tensor: Tensor, axis: Axes | None = None, keepdims: bool = False, name: Value = None
+        input_tensor: Value, axis: Axes | None = None, keepdims: bool = False, name: Value = None
     ) -> Tensor:
-        return folded(kind, input_tensor, axis, keepdims)
+        return folded(kind, converted(input_tensor), axis, keepdims)
 
 
 for _kind in (*_ON_VALUES, "mean", "all", "any", "std", "variance", "logsumexp", "euclidean_norm"):
@@ -221,7 +222,14 @@ def argsort(
     return along(values, axis, "int32")
 
 
-@op("tf.nn.{l2_loss,zero_fraction}", "tf.{zero_fraction,global_norm}")
+@op("tf.nn.l2_loss")
+def l2_loss(t: Value, name: Value = None) -> Tensor:
+    with suppress(Undecided):
+        converted(t)
+    return Tensor((), "float32")
+
+
+@op("tf.nn.zero_fraction", "tf.{zero_fraction,global_norm}")
 def to_scalar(*args: Value, **named: Value) -> Tensor:
     return Tensor((), "float32")
 

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from dryfit.interpreter import Machine
 from dryfit.libraries.common.elementwise import common_dtype
 from dryfit.libraries.registry import op
 from dryfit.libraries.signatures import Axes
+from dryfit.libraries.tensorflow import builds_graph
 from dryfit.libraries.tensorflow.arguments import (
     as_pairs,
+    is_left_open,
     open_axes,
     own_dtype,
+    require_vector,
     run_time_size,
     same_values,
     shaped,
@@ -68,7 +72,8 @@ def _warn_of_mixed_images(shape: Shape, target: Shape) -> None:
 
 
 @op("tf.reshape", "tf1.manip.reshape")
-def reshape(tensor: Tensor, shape: Value, name: Value = None) -> Tensor:
+def reshape(cx: Machine, tensor: Tensor, shape: Value, name: Value = None) -> Tensor:
+    require_vector(shape, "the new shape", not isinstance(shape, int) or not builds_graph(cx))
     if isinstance(shape, Unknown) or open_axes(shape) is not None:
         return shaped(shape, tensor.dtype)
     result = reshaping.reshape(tensor.shape, as_shape(shape))
@@ -198,6 +203,10 @@ def unstack(value: Value, num: Size | None = None, axis: int = 0, name: Value = 
 
     if num is not None:
         length = require_equal(length, num, fault)
+    elif is_left_open(tensor, length):
+        message = f"axis {axis} of {show(shape)} is None, so the number of tensors is not known"
+        advice = "declare that size, pass `num`, or unstack along another axis"
+        raise Mismatch("invalid-size", message, length, tensor, advice=advice)
     if tensor.values is not None:
         return ListValue([Tensor((), tensor.dtype, values=[item]) for item in tensor.values])
     return _copies(Tensor(reshaping.replaced(shape, axis), tensor.dtype), length)
@@ -232,12 +241,14 @@ def require_one_per_axis(shape: Shape, count: int, noun: str, culprit: Value) ->
 
 
 @op("tf.tile", "tf1.manip.tile")
-def tile(input: Tensor, multiples: Shape, name: Value = None) -> Tensor:
-    shape = input.with_rank(len(multiples))
-    require_one_per_axis(shape, len(multiples), "multiple", multiples[:1])
+def tile(input: Tensor, multiples: Value, name: Value = None) -> Tensor:
+    require_vector(multiples, "`multiples`")
+    counts = as_shape(multiples)
+    shape = input.with_rank(len(counts))
+    require_one_per_axis(shape, len(counts), "multiple", counts[:1])
     sizes = [
         size if times == 1 else times if size == 1 else size * times
-        for size, times in zip(shape, multiples, strict=True)
+        for size, times in zip(shape, counts, strict=True)
     ]
     return Tensor(sizes, own_dtype(input), top=input.top)
 
@@ -265,6 +276,9 @@ def repeat(input: Tensor, repeats: Value, axis: int | None = None) -> Tensor:
 def pad(
     tensor: Tensor, paddings: Value, mode: Value = "CONSTANT", *rest: Value, **named: Value
 ) -> Tensor:
+    if isinstance(paddings, tuple | ListValue) and len(as_tensor(paddings).shape or ()) == 1:
+        message = "the paddings must hold a pair for each axis, but are a flat list"
+        raise Mismatch("rank", message, paddings, advice="write them as [[before, after], ...]")
     pairs = as_pairs(paddings)
     shape = tensor.with_rank(len(pairs))
     require_one_per_axis(shape, len(pairs), "padding", paddings)

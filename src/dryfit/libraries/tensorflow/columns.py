@@ -11,7 +11,10 @@ from dryfit.values import Tensor, Value
 
 @op("tf.internal.column_values")
 def column_values(feature: Tensor, shape: Shape, key: Value) -> Tensor:
-    if not feature.shape:
+    if feature.shape == ():
+        message = "a feature needs an axis for the batch, but is one number"
+        raise Mismatch("rank", message, feature, advice="batch the dataset in the input function")
+    if feature.shape is None:
         return Tensor((feature.axes.axis(0), product(shape)), "float32")
     row = feature.shape[1:]
 

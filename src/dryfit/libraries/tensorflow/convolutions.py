@@ -106,6 +106,7 @@ def convolve(
     if len(shape) > count + 2 and not cx.profile.has("tf-convolution-batch-axes"):
         require_rank(shape, count + 2)
     require_rank(filters, count + 2, what="the kernel")
+    _require_settings(strides, count, "strides")
     window = window_of(filters[:count], strides, padding, layout, dilations)
     channels = parts(shape, count, window.channels_first)[2]
     behaviour = "tf-kernel-channels-may-divide" if count == 3 else "tf-grouped-convolution"
@@ -252,6 +253,14 @@ def separable_conv2d_version_1(
     return separable_conv2d(cx, input, *filters, strides, padding, data_format, dilations)
 
 
+def _require_settings(value: Value, count: int, what: str) -> None:
+    items = value.items if isinstance(value, ListValue) else value
+    if isinstance(items, tuple) and len(items) not in (1, count, count + 2):
+        message = f"the {what} of a {count}-D op takes {count + 2} numbers, not {len(items)}"
+        advice = "give one for the batch, one for each spatial axis and one for the channels"
+        raise Mismatch("invalid-size", message, value, advice=advice)
+
+
 def pooled(
     cx: Machine,
     count: int,
@@ -265,6 +274,8 @@ def pooled(
     shape = x.with_rank(count + 2)
     require_rank(shape, count + 2)
     first = is_channels_first(layout)
+    for what, given in (("window", sizes), ("strides", strides)):
+        _require_settings(given, count, what)
     try:
         widths = spatial(steps(sizes, count, first), count, first)
         window = window_of(widths, strides, padding, layout, dilations)

@@ -13,6 +13,8 @@ from dryfit.libraries.tensorflow.arguments import (
     converted,
     dtype_or,
     own_dtype,
+    require_scalar,
+    require_vector,
     retyped,
     run_time_size,
     same_values,
@@ -89,8 +91,9 @@ def constant_version_1(
 
 
 @op("tf.{cast,saturate_cast}", renamed={"value": "x"})
-def cast(x: Tensor, dtype: DType, name: Value = None) -> Tensor:
-    return retyped(x, None) if dtype is None else same_values(x, dtype)
+def cast(x: Value, dtype: DType, name: Value = None) -> Tensor:
+    tensor = converted(x)
+    return retyped(tensor, None) if dtype is None else same_values(tensor, dtype)
 
 
 def _register_cast(name: str, dtype: str) -> None:
@@ -129,6 +132,8 @@ def zeros_like(
 
 @op("tf.fill")
 def fill(dims: Value, value: Tensor, name: Value = None) -> Tensor:
+    if value.shape and differ(product(value.shape), 1):
+        require_rank(value.shape, 0, what="the value to fill in")
     return shaped(dims, own_dtype(value))
 
 
@@ -146,6 +151,8 @@ def eye(
 @op("tf.range")
 def count_up(start: Value, limit: Value = None, delta: Value = 1, dtype: Value = None) -> Tensor:
     ends = (0, start, delta) if limit is None else (start, limit, delta)
+    for end in ends:
+        require_scalar(end, "an end of a range")
     dtypes = [as_tensor(end).dtype for end in ends]
     if any(map(is_float, dtypes)):
         numbers = [end for end in ends if isinstance(end, int | float)]
@@ -213,6 +220,7 @@ def sequence_mask(lengths: Tensor, maxlen: Size | None = None, dtype: DType = "b
 
 def _drawn(shape: Value, dtype: DType, *parameters: Value) -> Tensor:
     """Draws are scaled and shifted by ordinary arithmetic, so their parameters broadcast."""
+    require_vector(shape, "the shape")
     tensors = [as_tensor(value) for value in parameters if value is not None]
     # A parameter that is not known is taken for the number that it nearly always is.
     known = [tensor for tensor in tensors if tensor.shape is not None]

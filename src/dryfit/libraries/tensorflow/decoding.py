@@ -6,11 +6,13 @@ from dryfit.interpreter import Machine
 from dryfit.libraries.common.elementwise import broadcast_all
 from dryfit.libraries.common.pictures import StoredImage, stored_image
 from dryfit.libraries.numpy.raw_bytes import BYTE_COUNT, item_size
-from dryfit.libraries.registry import op
+from dryfit.libraries.registry import function, op
 from dryfit.libraries.signatures import Axes, DType
+from dryfit.libraries.tensorflow import builds_graph
 from dryfit.libraries.tensorflow.arguments import retyped, run_time_size
 from dryfit.libraries.tensorflow.arithmetic import OLD_KEYWORDS, reduced
-from dryfit.shapes.checks import Mismatch, show
+from dryfit.libraries.tensorflow.hidden_ranks import hide_rank
+from dryfit.shapes.checks import Mismatch, Undecided, require_rank, show
 from dryfit.sizes import Size
 from dryfit.values import Tensor, Value
 from dryfit.values.conversions import as_tensor
@@ -67,12 +69,26 @@ def decode_image(
     picture = decode_picture(cx, contents, channels)
     # An animation gets an axis for its frames.
     if expand_animations and _stored(cx, contents) is None:
+        hide_rank(cx)
         return ending_in(picture.dims[-1], dtype)
     return retyped(picture, dtype)
 
 
-@op("tf.{io,image}.encode_jpeg", "tf.io.serialize_tensor")
-def encode(*args: Value, **named: Value) -> Tensor:
+@op("tf.{io,image}.encode_jpeg")
+def encode_jpeg(image: Tensor, *settings: Value, **named: Value) -> Tensor:
+    require_rank(image.with_rank(3), 3, what="an image of (rows, columns, channels)")
+    return Tensor((), "string")
+
+
+@op("tf.{io,image}.encode_png")
+def encode_png(image: Tensor, *settings: Value, **named: Value) -> Tensor:
+    """Later releases take a batch too."""
+    require_rank(image.dims, 3, None, "an image of (rows, columns, channels)")
+    return Tensor(image.dims[:-3], "string")
+
+
+@op("tf.io.serialize_tensor")
+def serialize(tensor: Value) -> Tensor:
     return Tensor((), "string")
 
 
@@ -106,6 +122,21 @@ _register_on_each("tf.strings.length", "int32")
 _register_on_each("tf.strings.regex_full_match", "bool")
 _register_on_each("tf.strings.to_hash_bucket{,_fast,_strong}", "int64")
 _register_on_each("tf.{strings.to_number,string_to_number}", None)
+
+
+@op("tf.internal.looked_up")
+def looked_up(keys: Tensor) -> Tensor:
+    if keys.kind == "tf.SparseTensor":
+        raise Undecided
+    return retyped(keys, None)
+
+
+@function("tf.strings.{split,bytes_split,unicode_split}")
+def split(cx: Machine, input: Tensor, *settings: Value, **named: Value) -> Value:
+    """One string gives a vector. Several give a ragged tensor, which is not followed."""
+    if input.shape != () or builds_graph(cx):
+        raise Undecided
+    return Tensor((run_time_size(input),), "string")
 
 
 @op("tf.strings.join", "tf1.string_join")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from dryfit.interpreter import Machine
 from dryfit.libraries.common.convolution import (
     Window,
     convolved,
@@ -13,6 +14,7 @@ from dryfit.libraries.common.convolution import (
     spread_out,
 )
 from dryfit.libraries.registry import function, op
+from dryfit.libraries.tensorflow.hidden_ranks import require_known_rank
 from dryfit.shapes.checks import (
     Mismatch,
     Shape,
@@ -25,7 +27,7 @@ from dryfit.shapes.checks import (
 )
 from dryfit.sizes import Size, differ, product
 from dryfit.values import Tensor, Value
-from dryfit.values.conversions import as_sizes, static_size
+from dryfit.values.conversions import as_shape, as_sizes, static_size
 from dryfit.values.structures import tensors_in
 from dryfit.values.tensors import ending_in
 
@@ -48,11 +50,11 @@ def snake_case(name: str) -> str:
 
 
 @function("tf.internal.feature_count")
-def feature_count(x: Tensor, axis: int, least_rank: int = 2, exact: bool = False) -> Size:
+def feature_count(
+    cx: Machine, x: Tensor, axis: int, least_rank: int = 2, exact: bool = False
+) -> Size:
     """The size that a layer's variables are built for, which the graph must know."""
-    if x.shape is None and x.cells is None and (x.extras or {}).get("_unranked") is True:
-        message = "a layer cannot size its variables: its input is declared without a shape"
-        raise Mismatch("invalid-size", message, x, advice="declare all sizes but the batch's")
+    require_known_rank(cx, x, "this layer")
     if x.shape is None and not exact:
         return x.axes.axis(axis)
     shape = x.with_rank(least_rank)
@@ -207,10 +209,19 @@ def over_steps(
 
 
 @op("tf.internal.zero_state")
-def zero_state(rows: Size, units: Shape) -> Tensor:
-    return Tensor((rows, *units))
+def zero_state(rows: Value, units: Shape) -> Tensor:
+    return Tensor(as_shape((rows, *units)))
 
 
 @op("tf.internal.batch_of")
 def batch_of(x: Tensor) -> Tensor:
     return Tensor((), "int32", values=(x.axes.axis(0),) if x.shape is None else x.shape[:1])
+
+
+@op("tf.internal.tag_likelihood")
+def tag_likelihood(scores: Tensor, tags: Tensor, lengths: Tensor) -> Value:
+    """A CRF's likelihood of each sequence of tags, and its table of transitions."""
+    shape = scores.with_rank(3)
+    require_rank(shape, 3, what="the scores of (batch, steps, tags)")
+    require_rank(tags.with_rank(2), 2, what="the tags of (batch, steps)")
+    return Tensor(shape[:1], scores.dtype), Tensor((shape[2], shape[2]), scores.dtype)

@@ -8,6 +8,7 @@ from dryfit.libraries.registry import op
 from dryfit.libraries.signatures import DType
 from dryfit.libraries.tensorflow.arguments import retyped, run_time_size
 from dryfit.libraries.tensorflow.arrays import require_one_per_axis
+from dryfit.libraries.tensorflow.hidden_ranks import require_known_rank
 from dryfit.shapes.broadcasting import broadcast
 from dryfit.shapes.checks import (
     Mismatch,
@@ -61,12 +62,14 @@ def _new_size(size: Value) -> Shape:
 
 @op("tf.image.resize")
 def resize(
+    cx: Machine,
     images: Tensor,
     size: Value,
     method: Value = None,
     preserve_aspect_ratio: bool = False,
     antialias: Value = False,
 ) -> Tensor:
+    require_known_rank(cx, images, "resizing")
     channels = _image_axes(images)[-1]
     sizes = _new_size(size)
     if preserve_aspect_ratio:
@@ -76,6 +79,7 @@ def resize(
 
 @op("tf1.image.{resize,resize_images}")
 def resize_version_1(
+    cx: Machine,
     images: Tensor,
     size: Value,
     method: Value = None,
@@ -84,7 +88,7 @@ def resize_version_1(
 ) -> Tensor:
     if isinstance(size, int) and isinstance(method, int):  # the arguments before version 1.0
         size = (size, method)
-    return retyped(resize(images, size, None, preserve_aspect_ratio), None)
+    return retyped(resize(cx, images, size, None, preserve_aspect_ratio), None)
 
 
 @op("tf1.image.resize_{bilinear,bicubic,area,nearest_neighbor}")
@@ -269,6 +273,14 @@ def non_max_suppression(
     wanted = (scores.with_rank(1)[0], 4)
     require_same_shape(boxes.with_rank(2), wanted, what="the boxes and (scores, 4)")
     return Tensor((run_time_size(boxes, scores, high=max_output_size),), "int32")
+
+
+@op("tf.image.draw_bounding_boxes")
+def draw_bounding_boxes(images: Tensor, boxes: Tensor, *settings: Value, **named: Value) -> Tensor:
+    shape, corners = images.with_rank(4), boxes.with_rank(3)
+    require_rank(shape, 4, what="a batch of images")
+    require_rank(corners, 3, what="the boxes of (batch, count, 4)")
+    return Tensor(shape, images.dtype)
 
 
 @op("tf.image.sample_distorted_bounding_box")

@@ -7,12 +7,14 @@ from functools import partial
 from dryfit.graphs.nodes import ancestors, detach
 from dryfit.interpreter import Machine
 from dryfit.interpreter.calls import Failed
+from dryfit.interpreter.natives import stamp
 from dryfit.interpreter.signals import Abandon
 from dryfit.libraries.common import elements, streams
 from dryfit.libraries.common.streams import Stream, Stretch, as_stream, some
 from dryfit.libraries.intrinsics.inspection import as_pair
 from dryfit.libraries.registry import constant, function, op
 from dryfit.libraries.signatures import DType
+from dryfit.libraries.tensorflow.hidden_ranks import hide_rank, pipeline_trace, require_known_rank
 from dryfit.shapes.checks import Mismatch, Undecided, require_match, show
 from dryfit.sizes import DATA, DYNAMIC, Origin, Size, Sym, below, maximum, symbol, traced
 from dryfit.sizes.origins import LAST_BATCH
@@ -138,10 +140,11 @@ def readers_behind(fetches: Value, feeds: Value) -> Value:
 def call_on(cx: Machine, callee: Value, element: Value) -> Value:
     """Call as `map` does: a plain tuple is spread over the parameters."""
     element = map_leaves(lambda leaf: leaf, element)  # the function may change a dictionary
-    if isinstance(element, tuple) and not isinstance(element, Record):
-        return cx.call(callee, element)
-    spread = isinstance(element, Unknown) and not _takes_one(callee)
-    return cx.call(callee, (Spread() if spread else element,))
+    with pipeline_trace(cx):
+        if isinstance(element, tuple) and not isinstance(element, Record):
+            return cx.call(callee, element)
+        spread = isinstance(element, Unknown) and not _takes_one(callee)
+        return cx.call(callee, (Spread() if spread else element,))
 
 
 def _takes_one(callee: Value) -> bool:
@@ -339,14 +342,35 @@ def declared(dtype: DType, shape: Value) -> Tensor:
 
 
 @function("tf.internal.require_batchable")
-def require_batchable(element: Value) -> None:
+def require_batchable(cx: Machine, element: Value) -> None:
     """A batching queue needs the graph to know every size."""
     for tensor in tensors_in([element]):
+        require_known_rank(cx, tensor, "a batching queue")
         if tensor.shape is not None and any(map(_is_dynamic, tensor.shape)):
             seen = show(map(static_size, tensor.shape))
             message = f"a batching queue needs a known shape, but is given {seen}"
             advice = "fix the open sizes with `set_shape`, a reshape or a resize"
             raise Mismatch("invalid-size", message, tensor, advice=advice)
+
+
+@function("tf.internal.require_structure")
+def require_structure(wanted: Value, given: Value) -> None:
+    """An iterator takes only the datasets whose static shapes agree with its own."""
+    for mine, theirs in zip(leaves(wanted), _guided(wanted, given), strict=True):
+        if isinstance(mine, Tensor) and isinstance(theirs, Tensor):
+            if (
+                mine.shape is not None
+                and theirs.shape is not None
+                and len(mine.dims) != len(theirs.dims)
+            ):
+                shapes = [show(map(static_size, tensor.dims)) for tensor in (mine, theirs)]
+                message = (
+                    f"the iterator is declared for {shapes[0]}, but the dataset gives {shapes[1]}"
+                )
+                advice = "take the iterator's shapes from the dataset after it is batched"
+                raise Mismatch(
+                    "feed-shape", message, theirs, mine, advice=advice, raises="TypeError"
+                )
 
 
 @op("tf.internal.require_queued")
@@ -375,7 +399,7 @@ def drawn(element: Value) -> Value:
     return map_tensors(real, element)
 
 
-def _conformed(cx: Machine, wanted: Value, value: Value) -> Value:
+def _conformed(cx: Machine, wanted: Value, value: Value, undeclared: bool) -> Value:
     if not isinstance(wanted, Tensor):
         return Unknown()
     try:
@@ -394,18 +418,26 @@ def _conformed(cx: Machine, wanted: Value, value: Value) -> Value:
             return Mismatch("feed-shape", message, *sizes, tensor, wanted, advice=advice)
 
         shape = require_match(shape, pattern, fault)
-    return cx.stamp(Tensor(shape, wanted.dtype, top=tensor.top), "tf.Tensor", [tensor])
+    result = Tensor(shape, wanted.dtype, top=tensor.top)
+    if wanted.shape is None and undeclared:
+        hide_rank(cx, always=True)
+        return stamp(cx, result, "tf.Tensor", [tensor], "tf.data.generated")
+    return cx.stamp(result, "tf.Tensor", [tensor])
 
 
 @function("tf.internal.generated_stream")
-def generated_stream(cx: Machine, iterable: Value, static: Value) -> Stream:
+def generated_stream(
+    cx: Machine, iterable: Value, static: Value, undeclared: bool = False
+) -> Stream:
     """What a generator yields, checked against the declared element."""
     refusals: list[Mismatch] = []
 
     def conformed(item: Value) -> Value:
         parts = iter(_guided(static, item))
         try:
-            return map_leaves(lambda wanted: _conformed(cx, wanted, next(parts)), static)
+            return map_leaves(
+                lambda wanted: _conformed(cx, wanted, next(parts), undeclared), static
+            )
         except Mismatch as mismatch:
             if not refusals:
                 refusals.append(mismatch)

@@ -204,3 +204,22 @@ def dynamic_partition(data: Tensor, partitions: Tensor, num_partitions: int) -> 
         raise Undecided
     counts = [run_time_size(data, partitions) for _ in range(num_partitions)]
     return ListValue([unsorted_segments(data, partitions, count) for count in counts])
+
+
+@op("tf.dynamic_stitch")
+def dynamic_stitch(indices: list[Tensor], data: list[Tensor]) -> Tensor:
+    parts = []
+    for places, values in zip(indices, data, strict=False):
+        count = len(places.dims)
+        require_same_shape(places.dims, values.dims[:count], what="the indices and their rows")
+        parts.append(values.dims[count:])
+    if not parts:
+        raise Undecided
+    for part in parts[1:]:
+        require_same_shape(parts[0], part, what="the rows that are stitched")
+    return Tensor((run_time_size(*indices, *data), *parts[0]), own_dtype(data[0]))
+
+
+@op("tf.searchsorted")
+def searchsorted(sorted_sequence: Value, values: Tensor, side: Value = "left") -> Tensor:
+    return values.like("int32")

@@ -12,6 +12,7 @@ from dryfit.interpreter.branches import doubting
 from dryfit.interpreter.natives import recorded
 from dryfit.libraries.intrinsics.inspection import as_pair, fingerprint
 from dryfit.libraries.registry import attribute, function, kind, op
+from dryfit.libraries.tensorflow.hidden_ranks import reveal_rank
 from dryfit.shapes.checks import Mismatch, Pattern, Shape, Undecided, require_match, show
 from dryfit.sizes import Size, Sym, differ, product, same
 from dryfit.values import DictValue, ListValue, Native, Tensor, Unknown, Value, unknown_text
@@ -109,7 +110,7 @@ def require_feeds(cx: Machine, fetches: Value, pairs: Value) -> None:
             raise Mismatch("ragged-batch", message, value, key, advice=advice) from None
         except Undecided:
             continue
-        if key.shape is not None and given.shape is not None:
+        if key.shape is not None:
             try:
                 _require_feed(cx, key, given, fetches, feeds)
             except Mismatch as mismatch:
@@ -134,10 +135,26 @@ def _title(key: Tensor) -> str:
     return f"the {noun} {name}" if named else f"a {noun}"
 
 
+def _require_known_axes(key: Tensor, declared: Pattern, given: Tensor) -> None:
+    """A value of unknown rank either has the declared rank, or is refused for that."""
+    for axis, size in given.axes.sizes.items():
+        wanted = declared[axis] if -len(declared) <= axis < len(declared) else None
+        if isinstance(size, int) and wanted is not None and differ(size, wanted):
+            which = "last axis" if axis == -1 else f"axis {axis}"
+            message = (
+                f"{_title(key)} of shape {show(declared)} is fed a value whose {which} is {size}"
+            )
+            raise Mismatch("feed-shape", message, size, wanted, given, key)
+
+
 def _require_feed(cx: Machine, key: Tensor, given: Tensor, fetches: Value, feeds: Feeds) -> None:
-    declared, shape = tuple([static_size(size) for size in key.dims]), given.dims
+    declared = tuple([static_size(size) for size in key.dims])
     if key.node is not None and key.node.callee is not None:
         declared = tuple([size if isinstance(size, int) else None for size in declared])
+    if given.shape is None:
+        _require_known_axes(key, declared, given)
+        return
+    shape = given.shape
 
     def fault(*sizes: Size) -> Mismatch:
         message = f"{_title(key)} of shape {show(declared)} is fed {show(shape)}"
@@ -254,6 +271,7 @@ def as_results(cx: Machine, real: Value) -> Value:
             return Unknown(data=True)
         if leaf.kind == OPERATION:
             return None
+        reveal_rank(cx, leaf)
         array = leaf.copy()
         array.kind, array.extras = "np.ndarray", None
         return array

@@ -7,28 +7,61 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from dryfit.interpreter import Machine
 from dryfit.libraries.registry import attribute, function, kind, op
 from dryfit.libraries.signatures import DType
 from dryfit.libraries.tensorflow.arguments import converted, run_time_size
+from dryfit.libraries.tensorflow.hidden_ranks import reveal_rank
 from dryfit.shapes.checks import Mismatch, Pattern, Undecided, require_match, require_rank, show
-from dryfit.sizes import REMAINDER, Size, differ, kinds, origin_of, product
+from dryfit.sizes import REMAINDER, Origin, Size, Sym, differ, kinds, origin_of, origins_of, product
 from dryfit.sizes.origins import LAST_BATCH, UNEVEN_SHARE
 from dryfit.values import Instance, ListValue, OpenShape, Tensor, Unknown, Value
 from dryfit.values.conditions import all_of, compare_sizes
 from dryfit.values.conversions import as_items, as_pattern, as_shape, static_size
+from dryfit.values.structures import tensors_in
 from dryfit.values.tensors import OpenAxes, shape_tuple
 
 KIND = "tf.TensorShape"
 kind(KIND, "tuple")
+_LONGEST_HISTORY = 100
 
 
-@attribute("tf.Tensor.shape")
+@function("tf.internal.under_signature")
+def under_signature(cx: Machine, specs: Value, arguments: Value, action: Value) -> Value:
+    """Run a traced function on real sizes, of which its trace sees some as `None`."""
+    state = cx.state("traces")
+    outer = state.get("open", frozenset())
+    sizes = [
+        size
+        for spec, given in zip(tensors_in([specs]), tensors_in([arguments]), strict=False)
+        for seen, size in zip(spec.shape or (), given.shape or (), strict=False)
+        if static_size(seen) is None
+    ]
+    state["open"] = outer | set(origins_of(sizes))
+    try:
+        return cx.call(action, ())
+    finally:
+        state["open"] = outer
+
+
+def _as_seen(size: Size, hidden: frozenset[Origin]) -> Value:
+    origin = origin_of(size) if hidden else None
+    if origin is not None and not hidden.isdisjoint(origin.ancestry(_LONGEST_HISTORY)):
+        # The trace with `None` was followed too. This one must not contradict what that one saw.
+        seen = Unknown("size")
+        seen.memo[Sym] = size
+        return seen
+    return static_size(size)
+
+
+@attribute("tf.{Tensor,SparseTensor}.shape")
 @function("tf.Tensor.get_shape")
-def static_shape(tensor: Tensor) -> Value:
+def static_shape(cx: Machine, tensor: Tensor) -> Value:
     """The shape that a graph knows before it runs."""
     if tensor.shape is None:
         return OpenShape(tensor.axes)
-    return shape_tuple([static_size(size) for size in tensor.shape], tensor, KIND)
+    hidden = cx.state("traces").get("open", frozenset())
+    return shape_tuple([_as_seen(size, hidden) for size in tensor.shape], tensor, KIND)
 
 
 @function(KIND, "tf.python.framework.tensor_shape.{TensorShape,as_shape}")
@@ -141,9 +174,10 @@ def _sizes_at_rank(tensor: Tensor, rank: int) -> tuple[Size, ...]:
 
 
 @function("tf.Tensor.set_shape")
-def set_shape(tensor: Tensor, shape: Value) -> None:
+def set_shape(cx: Machine, tensor: Tensor, shape: Value) -> None:
     if shape is None:
         return
+    reveal_rank(cx, tensor)
     # Even a shape that dryfit cannot read tells TensorFlow the rank.
     tensor.assign("shape", tensor.shape)
     declared = as_pattern(shape)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import ast
 
-from dryfit.graphs.nodes import ancestors
 from dryfit.interpreter import Machine
 from dryfit.libraries.registry import function, op
 from dryfit.libraries.signatures import DType
+from dryfit.libraries.tensorflow import builds_graph
+from dryfit.libraries.tensorflow.arguments import converted, is_left_open
+from dryfit.libraries.tensorflow.selection import tensor_scatter
 from dryfit.shapes.checks import (
     Mismatch,
     Shape,
@@ -20,7 +22,7 @@ from dryfit.shapes.checks import (
 from dryfit.sizes import DYNAMIC, Origin, Place, Size, below, differ, origin_of, product, symbol
 from dryfit.sizes.origins import NOTE
 from dryfit.values import Function, ListValue, Tensor, Value
-from dryfit.values.conversions import PLAIN, as_pattern, as_shape, as_tensor, static_size
+from dryfit.values.conversions import PLAIN, as_pattern, as_shape, static_size
 from dryfit.values.scalars import text_from
 from dryfit.values.structures import leaves, tensors_in
 
@@ -51,7 +53,14 @@ def _title(variable: Tensor) -> str:
 
 
 @function("tf.internal.variable_of_shape")
-def variable_of_shape(shape: Value, dtype: DType, name: Value, trainable: Value) -> Tensor:
+def variable_of_shape(
+    cx: Machine, shape: Value, dtype: DType, name: Value, trainable: Value
+) -> Tensor:
+    for size in leaves(shape) if builds_graph(cx) else ():
+        if isinstance(size, Tensor) and size.node is not None:
+            message = "a variable's shape needs numbers, but holds a tensor that only a run decides"
+            advice = "take the size from the static shape, as `x.get_shape()[1]`"
+            raise Mismatch("invalid-size", message, size, advice=advice, raises="TypeError")
     try:
         return _variable(require_sizes(as_shape(shape)), dtype, name, trainable)
     except Undecided:
@@ -61,7 +70,7 @@ def variable_of_shape(shape: Value, dtype: DType, name: Value, trainable: Value)
 @function("tf.internal.variable_from")
 def variable_from(initial: Value, dtype: DType, name: Value, trainable: Value) -> Tensor:
     try:
-        tensor = as_tensor(initial)
+        tensor = converted(initial)
     except Undecided:
         tensor = Tensor(None)
     found = _NARROWED.get(tensor.dtype or "") if tensor.kind == PLAIN else None
@@ -76,10 +85,8 @@ def require_known_sizes(initial: Value) -> None:
     """Refuse an initial value that has one of a placeholder's open sizes."""
     if not isinstance(initial, Tensor) or initial.shape is None:
         return
-    inputs = [initial, *[tensor for node in ancestors([initial]) for tensor in node.inputs]]
-    fed = [t for t in inputs if t.node and t.node.callee is None and t.extras and t.shape]
     for size in initial.shape:
-        if static_size(size) is None and any(size in tensor.dims for tensor in fed):
+        if is_left_open(initial, size):
             message = (
                 f"a variable needs a known shape, but its initial value is {show(initial.shape)}"
             )
@@ -220,3 +227,8 @@ def scatter(ref: Tensor, indices: Tensor, updates: Tensor, use_locking: Value = 
 
         require_match(updates.shape, wanted, fault)
     return ref.like()
+
+
+@op("tf.Variable.scatter_nd_{update,add,sub}", "tf1.scatter_nd_{update,add,sub}")
+def scatter_parts(ref: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
+    return tensor_scatter(ref, indices, updates)

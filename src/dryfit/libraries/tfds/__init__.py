@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dryfit.interpreter import Machine
 
-INERT = ("tfds.disable_progress_bar", "tfds.show_examples")
+INERT = ("tfds.disable_progress_bar", "tfds.show_examples", "tfds.as_dataframe")
 
 
 def spellings(cx: Machine, path: str) -> list[str]:

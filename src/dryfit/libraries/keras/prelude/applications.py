@@ -1,218 +1,23 @@
-"""Ready-made image models. VGG is built layer by layer; the others as one backbone layer."""
+"""The names of ready-made image models, with their default size and their channels."""
 
-from dryfit.intrinsics import export, has, is_constant, is_symbolic, is_unknown, new_size, unknown
-from keras._layers import (
-    application_input,
-    channels_in,
-    downsample,
-    is_list,
-    require_imagenet_classes,
-    source_inputs,
+from dryfit.intrinsics import export
+
+from dryfit.libraries.keras.prelude.backbones import (
+    VGG,
+    Application,
+    ConvNeXt,
+    DenseNet,
+    EfficientNet,
+    Inception,
+    InceptionV3Family,
+    Mobile,
+    MobileV2,
+    MobileV3,
+    NASNet,
+    ResNet,
+    ResNetV1,
+    SeparableInception,
 )
-
-from dryfit.libraries.keras.prelude.base import unknown_list
-from dryfit.libraries.keras.prelude.builtin import BuiltIn
-from dryfit.libraries.keras.prelude.convolutional import Conv2D
-from dryfit.libraries.keras.prelude.core_layers import Dense, Flatten
-from dryfit.libraries.keras.prelude.inputs import Input
-from dryfit.libraries.keras.prelude.models import Model
-from dryfit.libraries.keras.prelude.pooling import (
-    GlobalAveragePooling2D,
-    GlobalMaxPooling2D,
-    MaxPooling2D,
-)
-
-# Steps that change an image's size, as (window, stride, padding).
-HALF_UP = (1, 2, "same")
-HALF_DOWN = (2, 2, "valid")
-TRIM = (3, 1, "valid")
-TRIM_AND_HALVE = (3, 2, "valid")
-INCEPTION = (TRIM_AND_HALVE, TRIM) * 2 + (TRIM_AND_HALVE,) * 3
-
-
-class Backbone(BuiltIn):
-    _signature = "stages, channels, *, data_format=None"
-    _axes = 2
-    _followed = False
-
-    def build(self, input_shape):
-        self._channels = channels_in(self, input_shape)
-
-    def call(self, inputs):
-        return downsample(self, inputs, self.stages, self.channels)
-
-
-class Outline(Model):
-    """A model whose real layers are not listed."""
-
-    @property
-    def layers(self):
-        return unknown_list()
-
-    def get_layer(self, name=None, index=None):
-        return unknown()
-
-
-class Application:
-    """How a family of models is made. `size` is the side of its default image."""
-
-    _order = ("include_top", "weights", "input_tensor", "input_shape", "pooling", "classes")
-    _model = Outline
-    _least = 32
-
-    def __init__(self, title, size, channels):
-        self.title, self.size, self.channels = title, size, channels
-
-    def make(self, *args, **kwargs):
-        given = {**dict(zip(self._order, args)), **kwargs}
-        top, weights = given.get("include_top", True), given.get("weights", "imagenet")
-        if is_unknown(top) or len(args) > len(self._order):
-            return unknown()
-        pretrained = not is_unknown(weights) and weights == "imagenet"
-        classes = given.get("classes", 1000)
-        if pretrained and top:
-            require_imagenet_classes(self.title, classes)
-        shape, image = given.get("input_shape"), given.get("input_tensor")
-        shape = application_input(
-            self.title, shape, self._default(shape), self._least, top, pretrained
-        )
-        if is_unknown(image):
-            image = Input(unknown())
-        elif image is None:
-            image = Input(shape)
-        elif not is_symbolic(image):
-            image = Input(tensor=image)
-        x = self._features(image, given)
-        if top:
-            x = self._classify(x, classes, given.get("classifier_activation", "softmax"))
-        elif given.get("pooling") == "avg":
-            x = GlobalAveragePooling2D()(x)
-        elif given.get("pooling") == "max":
-            x = GlobalMaxPooling2D()(x)
-        return self._model(source_inputs(image), x, name=given.get("name", self.title.lower()))
-
-    def _default(self, shape):
-        return self.size
-
-    def _stages(self, image):
-        return (HALF_UP,) * 5
-
-    def _depth(self, given):
-        return self.channels
-
-    def _features(self, image, given):
-        return Backbone(self._stages(image), self._depth(given))(image)
-
-    def _classify(self, x, classes, activation):
-        x = GlobalAveragePooling2D(name="avg_pool")(x)
-        return Dense(classes, activation, name="predictions")(x)
-
-
-def _padded_half(image):
-    """A step that pads by the declared size. If that is None, it pads as for an even size."""
-    return HALF_DOWN if image.shape[-2] is None else HALF_UP
-
-
-class VGG(Application):
-    """`channels` holds (filters, convolutions) for each block."""
-
-    _model = Model
-
-    def _features(self, x, given):
-        for block, (filters, count) in enumerate(self.channels, 1):
-            for index in range(1, count + 1):
-                x = Conv2D(filters, (3, 3), padding="same", name=f"block{block}_conv{index}")(x)
-            x = MaxPooling2D(name=f"block{block}_pool")(x)
-        return x
-
-    def _classify(self, x, classes, activation):
-        x = Dense(4096, name="fc1")(Flatten(name="flatten")(x))
-        return Dense(classes, activation, name="predictions")(Dense(4096, name="fc2")(x))
-
-
-class ResNet(Application):
-    def _stages(self, image):
-        if has("keras-1-layers"):
-            return (HALF_UP, TRIM_AND_HALVE, HALF_UP, HALF_UP, HALF_UP, (7, 7, "valid"))
-        return super()._stages(image)
-
-
-class Inception(Application):
-    _least = 75
-
-    def _stages(self, image):
-        return INCEPTION
-
-
-class SeparableInception(Application):
-    _least = 71
-
-    def _stages(self, image):
-        return (TRIM_AND_HALVE, TRIM) + (HALF_UP,) * 4
-
-
-class DenseNet(Application):
-    def _stages(self, image):
-        return (HALF_UP,) * 2 + (HALF_DOWN,) * 3
-
-
-class EfficientNet(Application):
-    def _stages(self, image):
-        return (_padded_half(image),) * 5
-
-
-class NASNet(Application):
-    _order = ("input_shape", "include_top", "weights", "input_tensor", "pooling", "classes")
-
-    def _stages(self, image):
-        return (TRIM_AND_HALVE,) + (_padded_half(image),) * 4
-
-
-class ConvNeXt(Application):
-    _order = ()
-
-    def _stages(self, image):
-        return ((4, 4, "valid"),) + (HALF_DOWN,) * 3
-
-
-class Mobile(Application):
-    _order = ("input_shape", "alpha")
-
-    def _default(self, shape):
-        """There are weights for several sizes."""
-        if is_list(shape) and len(shape) == 3:
-            if not is_constant(shape[1]):
-                return None
-            if shape[1] in (96, 128, 160, 192):
-                return shape[1]
-        return self.size
-
-    def _stem(self, otherwise):
-        return HALF_UP if has("keras-mobilenet-stem-is-same") else otherwise
-
-    def _stages(self, image):
-        return (self._stem(HALF_DOWN),) + (HALF_DOWN,) * 4
-
-    def _depth(self, given):
-        return int(self.channels * given.get("alpha", 1))
-
-
-class MobileV2(Mobile):
-    def _stages(self, image):
-        half = _padded_half(image)
-        return (half if half is HALF_UP else self._stem(half),) + (half,) * 4
-
-    def _depth(self, given):
-        alpha = given.get("alpha", 1)
-        return int(self.channels * alpha + 4) // 8 * 8 if alpha > 1 else self.channels
-
-
-class MobileV3(MobileV2):
-    def _default(self, shape):
-        return None
-
-    def _depth(self, given):
-        return self.channels if given.get("alpha", 1) == 1 else new_size(low=1)
 
 
 @export("keras.applications.VGG16")
@@ -231,17 +36,17 @@ def VGG19(*args, **kwargs):
 
 @export("keras.applications.ResNet50")
 def ResNet50(*args, **kwargs):
-    return ResNet("ResNet50", 224, 2048).make(*args, **kwargs)
+    return ResNetV1("ResNet50", 224, 2048).make(*args, **kwargs)
 
 
 @export("keras.applications.ResNet101")
 def ResNet101(*args, **kwargs):
-    return ResNet("ResNet101", 224, 2048).make(*args, **kwargs)
+    return ResNetV1("ResNet101", 224, 2048).make(*args, **kwargs)
 
 
 @export("keras.applications.ResNet152")
 def ResNet152(*args, **kwargs):
-    return ResNet("ResNet152", 224, 2048).make(*args, **kwargs)
+    return ResNetV1("ResNet152", 224, 2048).make(*args, **kwargs)
 
 
 @export("keras.applications.ResNet50V2")
@@ -261,7 +66,7 @@ def ResNet152V2(*args, **kwargs):
 
 @export("keras.applications.InceptionV3")
 def InceptionV3(*args, **kwargs):
-    return Inception("InceptionV3", 299, 2048).make(*args, **kwargs)
+    return InceptionV3Family("InceptionV3", 299, 2048).make(*args, **kwargs)
 
 
 @export("keras.applications.InceptionResNetV2")

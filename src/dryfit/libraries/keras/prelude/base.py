@@ -42,6 +42,18 @@ def default_data_format():
     return image_data_format()
 
 
+def given(value):
+    """Unlike `is not None`, this is decided for an unknown value, so that faults behind it show."""
+    return is_unknown(value) or value is not None
+
+
+def with_batch(batch_size, shape):
+    """A bare number stays one, for an input to refuse."""
+    if is_unknown(shape):
+        return unknown()
+    return shape if isinstance(shape, int) else (batch_size, *shape)
+
+
 def unknown_list():
     return repeated([(unknown(), new_size("length"))])
 
@@ -57,17 +69,22 @@ def refuse_tensor_initializer(initializer):
         )
 
 
+def check_constant(initializer, weight):
+    if not is_unknown(initializer) and hasattr(initializer, "_fill"):
+        initializer._fill(weight)
+
+
 def check_weight(weight, value, owner):
-    wanted, given = shape_of(weight), shape_of(value)
-    if wanted is None or given is None:
+    wanted, found = shape_of(weight), shape_of(value)
+    if wanted is None or found is None:
         return
-    clashes = [size for a, b in zip(given, wanted) if differ(a, b) for size in (a, b)]
-    if clashes or len(given) != len(wanted):
-        message = f"{owner} has a weight of shape {show(wanted)}, but is given {show(given)} for it"
+    clashes = [size for a, b in zip(found, wanted) if differ(a, b) for size in (a, b)]
+    if clashes or len(found) != len(wanted):
+        message = f"{owner} has a weight of shape {show(wanted)}, but is given {show(found)} for it"
         fault("checkpoint-shape", message, *clashes[:2], value)
 
 
-@export("keras.{layers,engine}.InputSpec", "keras.InputSpec")
+@export("keras.layers.InputSpec", "keras.InputSpec")
 class InputSpec:
     def __init__(
         self,
@@ -87,12 +104,13 @@ class InputSpec:
         self.allow_last_axis_squeeze = allow_last_axis_squeeze
 
 
-@export("keras.{layers,engine}.Layer", "keras.Layer")
+@export("keras.layers.Layer", "keras.Layer")
 class Layer:
     _entry_method = "call"
     _is_keras_layer = True
     _default_name = None
     _batch_input_shape = None
+    _example_shape = None
     _initial_weights = None
     _made_weights = ()
     _symbolic_calls = ()
@@ -118,15 +136,14 @@ class Layer:
     def _take_keywords(self, kwargs):
         self._initial_weights = kwargs.get("weights")
         shape = kwargs.get("input_shape")
-        if shape is None and kwargs.get("input_dim") is not None:
+        if not given(shape) and given(kwargs.get("input_dim")):
             shape = (kwargs["input_dim"],)
         whole = kwargs.get("batch_input_shape")
-        if is_unknown(whole) or is_unknown(shape):
-            self._batch_input_shape = unknown()
-        elif whole is not None:
-            self._batch_input_shape = tuple(whole)
-        elif shape is not None:
-            self._batch_input_shape = (kwargs.get("batch_size"), *shape)
+        if given(whole):
+            self._batch_input_shape = unknown() if is_unknown(whole) else tuple(whole)
+        elif given(shape):
+            self._batch_input_shape = with_batch(kwargs.get("batch_size"), shape)
+            self._example_shape = shape
 
     def __call__(self, *args, **kwargs):
         return call_layer(self, args, kwargs)
@@ -242,21 +259,22 @@ class Layer:
         if args and is_unknown(args[0]):
             shape_first = has("keras-weight-shape-first")
         order = ("name", "shape", "dtype", "initializer")
-        given = dict(zip(("shape", "initializer") if shape_first else order, args))
-        given.update(kwargs)
-        refuse_tensor_initializer(given.get("initializer"))
-        name, shape = given.get("name") or "variable", given.get("shape")
+        named = dict(zip(("shape", "initializer") if shape_first else order, args))
+        named.update(kwargs)
+        refuse_tensor_initializer(named.get("initializer"))
+        name, shape = named.get("name") or "variable", named.get("shape")
         path = f"{self.name}/{name}"
         weight = tensor(
             () if shape is None else shape,
-            given.get("dtype") or "float32",
+            named.get("dtype") or "float32",
             "tf.Variable",
             name=name if has("keras-weight-names-are-bare") else f"{path}:0",
             path=path,
-            trainable=given.get("trainable", True),
+            trainable=named.get("trainable", True),
         )
-        if is_tensor(given.get("initializer")):
-            check_weight(weight, given["initializer"], f"the {type(self).__name__}")
+        if is_tensor(named.get("initializer")):
+            check_weight(weight, named["initializer"], f"the {type(self).__name__}")
+        check_constant(named.get("initializer"), weight)
         variable_created()
         self._made_weights += (weight,)
         if not overrides(self, "build") and not overrides(self, "call"):

@@ -18,7 +18,7 @@ class BuiltIn(Layer):
     """`_signature` lists the parameters that are modelled; each becomes an attribute.
 
     With `_any_keyword`, no other keyword can matter. `_axes` counts the spatial axes.
-    `_followed` says that the weights are exactly the real ones.
+    `_followed` says that the weights are exactly the real ones. `_one_input` refuses a list.
     """
 
     _signature = ""

@@ -1,6 +1,6 @@
 """Convolutional layers, and those that pad, crop and upsample."""
 
-from dryfit.intrinsics import export, has, tensor
+from dryfit.intrinsics import axis_of, export, has, tensor
 from keras._layers import (
     channels_in,
     convolve,
@@ -21,6 +21,7 @@ _OUTPUT = "activation=None, use_bias=True"
 class Conv(BuiltIn):
     _signature = _WINDOW + "data_format=None, dilation_rate=1, *, groups=1, " + _OUTPUT
     _plain = True
+    _one_input = True
 
     def build(self, input_shape):
         self._channels = inner = channels_in(self, input_shape)
@@ -36,6 +37,9 @@ class Conv(BuiltIn):
         if (self._axes == 1 or self.data_format != "channels_last") and has("keras-1-layers"):
             self._followed = False
         self.kernel = self.add_weight(name="kernel", shape=shape)
+
+    def convolution_op(self, inputs, kernel):
+        return convolve(self, inputs, axis_of(kernel, -1))
 
     def call(self, inputs):
         return self.activation(convolve(self, inputs, self.filters))

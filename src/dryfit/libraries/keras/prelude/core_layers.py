@@ -30,7 +30,7 @@ from keras._layers import (
     unchanged,
 )
 
-from dryfit.libraries.keras.prelude.base import masks_in_use
+from dryfit.libraries.keras.prelude.base import check_constant, masks_in_use
 from dryfit.libraries.keras.prelude.builtin import BuiltIn, Elementwise
 
 
@@ -39,6 +39,7 @@ class Dense(BuiltIn):
     _signature = (
         "units, activation=None, use_bias=True, kernel_initializer=None, bias_initializer=None"
     )
+    _one_input = True
 
     def build(self, input_shape):
         self._width = size_at(input_shape, -1)
@@ -91,6 +92,7 @@ class Embedding(BuiltIn):
         self.embeddings = self.add_weight(
             name="embeddings", shape=(self.input_dim, self.output_dim)
         )
+        check_constant(self.embeddings_initializer, self.embeddings)
 
     def call(self, inputs):
         self._check_length(shape_of(inputs))
@@ -267,6 +269,7 @@ class SpatialDropout3D(SpatialDropout2D):
 class Flatten(BuiltIn):
     _signature = "data_format=None"
     _pins_size = True
+    _one_input = True
 
     def call(self, inputs):
         return flatten(self, inputs)

@@ -3,6 +3,7 @@
 import keras
 from dryfit.intrinsics import (
     as_size,
+    differ,
     export,
     fault,
     is_unknown,
@@ -15,11 +16,13 @@ from dryfit.intrinsics import (
     tensor,
     unknown,
 )
+from keras._layers import is_list
 from keras.internal import files_by_class
 from PIL import Image
 from PIL.internal import in_mode
 from tf.internal import as_element, row_of, stream_items
 
+from dryfit.libraries.keras.prelude.base import given
 from dryfit.libraries.keras.prelude.sequences import Batches, require_as_many
 from dryfit.libraries.tensorflow.prelude.datasets import dataset_of
 
@@ -86,6 +89,18 @@ def img_to_array(img, data_format=None, dtype=None, dim_ordering=None):
     return tensor(_image_shape(shape, channels, layout), dtype or "float32", "np.ndarray")
 
 
+def _unseen_classes():
+    text = "the classes could not be counted, and are taken to be at least 2"
+    return noted(new_size(low=2, name="classes"), text)
+
+
+def _require_two_sizes(size, name):
+    if not is_unknown(size) and differ(len(size), 2):
+        message = f"{name} is a height and a width, but it is given {show(size)}"
+        advice = "leave out the channels: color_mode sets them"
+        fault("rank", message, *size[2:], advice=advice)
+
+
 class Folder:
     """`counts` holds each class's number of files, or is `None` if the folder was not read."""
 
@@ -96,7 +111,7 @@ class Folder:
             self.names = list(found) if names is None else names
             self.counts = [found.get(name, 0) for name in self.names]
         if self.counts is None and names is None:
-            self.classes = new_size(low=1, name="classes")
+            self.classes = _unseen_classes()
             self.names = repeated([(unknown("str"), self.classes)])
         else:
             self.classes = noted(len(self.names), f"the folder has {len(self.names)} classes")
@@ -158,6 +173,7 @@ def image_dataset_from_directory(
     **options,
 ):
     size = (image_size, image_size) if isinstance(image_size, int) else image_size
+    _require_two_sizes(size, "image_size")
     image = tensor(_image_shape(size, _channels(color_mode), data_format), "float32")
     folder = Folder(directory, DECODED_ENDINGS, class_names)
     return _from_directory(image, folder, labels, label_mode, batch_size, validation_split, subset)
@@ -239,13 +255,13 @@ class ImageDataGenerator:
         subset=None,
         **rest,
     ):
-        if isinstance(x, (tuple, list)) or sample_weight is not None:
+        if is_list(x) or given(sample_weight):
             return unknown()
         self._require_images(x)
-        if y is not None:
+        if given(y):
             require_as_many(x, y)
         image = tensor(shape_of(row_of(as_element(x))), "float32")
-        element = image if y is None else (image, row_of(as_element(y)))
+        element = (image, row_of(as_element(y))) if given(y) else image
         return Flow(element, self._part(len(x), subset), batch_size)
 
     def flow_from_directory(
@@ -261,20 +277,54 @@ class ImageDataGenerator:
         **options,
     ):
         folder = Folder(directory, OPENED_ENDINGS, classes)
-        shape = _image_shape(target_size, _channels(color_mode), self.data_format)
-        image = tensor(shape, "float32")
-        labels = {
-            "categorical": tensor((folder.classes,), "float32"),
-            "binary": tensor((), "float32"),
-            "sparse": tensor((), "float32", top=folder.top(subset is None)),
-            "input": image,
-        }
         count = None
         if folder.counts is not None:
             count = sum([self._part(files, subset) for files in folder.counts])
-        element = image if class_mode is None else (image, labels[class_mode])
-        flow = Flow(element, _counted(count), batch_size)
+        label = _flowing_label(class_mode, folder.classes, folder.top(subset is None))
+        flow = self._files(target_size, color_mode, class_mode, label, _counted(count), batch_size)
         flow.num_classes = flow.num_class = flow.nb_class = folder.classes
-        flow.image_shape, flow.target_size = shape, target_size
         flow.classes = flow.labels = tensor((flow.n,), "int32", "np.ndarray")
         return flow
+
+    def flow_from_dataframe(
+        self,
+        dataframe,
+        directory=None,
+        x_col="filename",
+        y_col="class",
+        *others,
+        weight_col=None,
+        target_size=(256, 256),
+        color_mode="rgb",
+        classes=None,
+        class_mode="categorical",
+        batch_size=32,
+        **options,
+    ):
+        if others or given(weight_col):
+            return unknown()
+        if not is_unknown(class_mode) and class_mode in ("raw", "other"):
+            label = row_of(as_element(dataframe[y_col].values))
+        else:
+            count = len(classes) if given(classes) else _unseen_classes()
+            label = _flowing_label(class_mode, count, None)
+        # Rows that name no file are dropped, so the length is not the frame's.
+        return self._files(target_size, color_mode, class_mode, label, None, batch_size)
+
+    def _files(self, target_size, color_mode, class_mode, label, count, batch_size):
+        _require_two_sizes(target_size, "target_size")
+        shape = _image_shape(target_size, _channels(color_mode), self.data_format)
+        image = tensor(shape, "float32")
+        if not is_unknown(class_mode) and class_mode == "input":
+            label = image
+        flow = Flow((image, label) if given(class_mode) else image, count, batch_size)
+        flow.image_shape, flow.target_size = shape, target_size
+        return flow
+
+
+def _flowing_label(mode, classes, top):
+    if is_unknown(mode) or mode not in ("categorical", "binary", "sparse"):
+        return unknown()
+    if mode == "categorical":
+        return tensor((classes,), "float32")
+    return tensor((), "float32", top=top if mode == "sparse" else None)

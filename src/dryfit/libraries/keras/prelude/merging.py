@@ -1,6 +1,6 @@
 """Layers that merge several tensors, and the functions that apply them."""
 
-from dryfit.intrinsics import export, is_unknown, unknown
+from dryfit.intrinsics import differ, export, fault, is_tensor, is_unknown, shape_of, unknown
 from keras._layers import concatenate as join
 from keras._layers import dot as multiply_along
 from keras._layers import is_list, merge_elements
@@ -8,10 +8,17 @@ from keras._layers import is_list, merge_elements
 from dryfit.libraries.keras.prelude.builtin import BuiltIn
 
 
+def require_list(layer, inputs):
+    if is_tensor(inputs) and shape_of(inputs) is not None:
+        message = f"{type(layer).__name__} merges a list of tensors, but is given one tensor"
+        fault("layer-input", message, inputs, advice="pass the tensors in one list")
+
+
 class ElementwiseMerge(BuiltIn):
     _takes_unknown = True
 
     def call(self, inputs):
+        require_list(self, inputs)
         return merge_elements(self, inputs)
 
 
@@ -27,7 +34,10 @@ def add(inputs, **kwargs):
 
 @export("keras.layers.Subtract")
 class Subtract(ElementwiseMerge):
-    pass
+    def call(self, inputs):
+        if is_list(inputs) and differ(len(inputs), 2):
+            fault("layer-input", f"Subtract takes 2 tensors, but is given {len(inputs)}", self)
+        return super().call(inputs)
 
 
 @export("keras.layers.subtract")
@@ -81,6 +91,7 @@ class Concatenate(BuiltIn):
     _takes_unknown = True
 
     def call(self, inputs):
+        require_list(self, inputs)
         return join(inputs, self.axis)
 
 
@@ -102,7 +113,7 @@ def dot(inputs, axes=-1, normalize=False, **kwargs):
     return Dot(axes, normalize, **kwargs)(inputs)
 
 
-@export("keras.layers.Merge", "keras.engine.Merge")
+@export("keras.layers.Merge")
 class Merge(BuiltIn):
     """Keras 1's only merging layer. Given models, it runs them and merges their outputs."""
 
@@ -126,6 +137,6 @@ class Merge(BuiltIn):
         return mode(inputs, **(self.arguments or {}))
 
 
-@export("keras._layers.merge_by_mode", "keras.engine.merge")
+@export("keras._layers.merge_by_mode")
 def merge(inputs, *args, **kwargs):
     return Merge(None, *args, **kwargs)(inputs)

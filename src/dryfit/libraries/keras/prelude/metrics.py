@@ -23,8 +23,8 @@ class Metric(Layer):
 
 
 @export(
-    "keras.metrics.{Mean,Sum,Accuracy,MeanIoU,IoU,BinaryIoU,OneHotIoU,OneHotMeanIoU}",
-    "keras.metrics.{TopKCategoricalAccuracy,SparseTopKCategoricalAccuracy}",
+    "keras.metrics.{Mean,Sum,IoU,BinaryIoU,OneHotIoU,OneHotMeanIoU}",
+    "keras.metrics.TopKCategoricalAccuracy",
 )
 class ScalarMetric(Metric):
     """A metric whose arguments are not checked."""
@@ -183,3 +183,23 @@ class FalseNegatives(Counting):
 @export("keras.metrics.AUC")
 class AUC(Counting):
     _function = "auc"
+
+
+@export("keras.metrics.Accuracy")
+class Accuracy(Comparing):
+    _function = "the Accuracy metric"
+
+
+@export("keras.metrics.SparseTopKCategoricalAccuracy")
+class SparseTopKCategoricalAccuracy(Comparing):
+    _function = "sparse_top_k_categorical_accuracy"
+
+
+@export("keras.metrics.MeanIoU")
+class MeanIoU(Comparing):
+    _function = "MeanIoU"
+
+    def __init__(self, *args, sparse_y_true=True, sparse_y_pred=True, **kwargs):
+        super().__init__(**kwargs)
+        if len(args) > 3 or sparse_y_true is not True or sparse_y_pred is not True:
+            self.axis = None  # it takes an argmax first

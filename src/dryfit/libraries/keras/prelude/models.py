@@ -36,7 +36,7 @@ WHEN_RUN = "it shows here, when the model is run"
 WHEN_BUILT = "it shows here, when the model is put together"
 
 
-@export("keras.Model", "keras.{models,engine}.{Model,Functional,Network,Container}")
+@export("keras.Model", "keras.models.Model", "keras.engine.{Functional,Network,Container}")
 class Model(Training, Saving, Layer):
     _takes_unknown = True
     _kind = "subclassed"
@@ -172,7 +172,7 @@ class Model(Training, Saving, Layer):
         pass
 
 
-@export("keras.Sequential", "keras.{models,engine}.Sequential")
+@export("keras.Sequential", "keras.models.Sequential")
 class Sequential(Model):
     _kind = "sequential"
     _stack = ()
@@ -213,6 +213,7 @@ class Sequential(Model):
             shape = static_shapes(layer.input)
         if is_unknown(shape) or shape is not None:
             first = at(layer, WHEN_BUILT, InputLayer, batch_shape=shape, name=f"{layer.name}_input")
+            first._example_shape = layer._example_shape
             self._begin(first.output, True)
 
     def _through(self, layer, inputs, when):

@@ -25,6 +25,7 @@ class BatchNormalization(Normalizing):
         "axis=-1, momentum=0.99, epsilon=0.001, center=True, scale=True, *, mode=0, renorm=False"
     )
     _any_keyword = True
+    _one_input = True
 
     def __init__(self, *args, **kwargs):
         if args and has("keras-1-layers"):

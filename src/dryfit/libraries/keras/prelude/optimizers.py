@@ -1,6 +1,7 @@
 """Optimizers, and the initializers, regularizers and constraints of weights."""
 
 from dryfit.intrinsics import (
+    as_tensor,
     differ,
     export,
     fault,
@@ -11,6 +12,7 @@ from dryfit.intrinsics import (
     tensor,
     unknown,
 )
+from keras._layers import require_constant_fits
 
 from dryfit.libraries.keras.prelude.base import refuse_tensor_initializer
 
@@ -61,13 +63,13 @@ class LearningRateSchedule:
         pass
 
     def __call__(self, step):
-        return tensor(None, "float32")
+        return tensor(shape_of(as_tensor(step)), "float32")
 
 
 @export(
-    "keras.initializers.{Initializer,Zeros,Ones,Constant,RandomNormal,RandomUniform,Identity}",
+    "keras.initializers.{Initializer,Zeros,Ones,RandomNormal,RandomUniform,Identity}",
     "keras.initializers.{TruncatedNormal,VarianceScaling,Orthogonal,GlorotNormal,GlorotUniform}",
-    "keras.initializers.{HeNormal,HeUniform,LecunNormal,LecunUniform,zeros,ones,constant,identity}",
+    "keras.initializers.{HeNormal,HeUniform,LecunNormal,LecunUniform,zeros,ones,identity}",
     "keras.initializers.{random_normal,random_uniform,truncated_normal,variance_scaling,normal}",
     "keras.initializers.{glorot_normal,glorot_uniform,he_normal,he_uniform,orthogonal,uniform}",
     "keras.initializers.{lecun_normal,lecun_uniform}",
@@ -78,6 +80,16 @@ class Initializer:
 
     def __call__(self, shape, dtype=None, **kwargs):
         return tensor(shape, dtype or "float32")
+
+
+@export("keras.initializers.{Constant,constant}")
+class Constant(Initializer):
+    def __init__(self, value=0.0, *args, **kwargs):
+        self.value = value
+
+    def _fill(self, weight):
+        if is_tensor(self.value):
+            require_constant_fits(self.value, weight)
 
 
 @export("keras.initializers.get")

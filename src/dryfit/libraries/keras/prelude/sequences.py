@@ -13,6 +13,7 @@ from dryfit.intrinsics import (
 )
 from tf.internal import as_arrays, as_element, elements_at, row_of, stacked, stream_items
 
+from dryfit.libraries.keras.prelude.base import given
 from dryfit.libraries.tensorflow.prelude.datasets import dataset_of
 
 
@@ -118,7 +119,7 @@ def timeseries_dataset_from_array(
     if sampling_rate != 1 and has("timeseries-window-spans-whole-steps"):
         starts -= sampling_rate - 1
     element = _windows(data, sequence_length)
-    if targets is not None:
+    if given(targets):
         starts = min(starts, len(targets))
         element = (element, _row(targets))
     count = (starts + sequence_stride - 1) // sequence_stride

@@ -20,9 +20,11 @@ from dryfit.intrinsics import (
     unknown,
 )
 from keras._engine import (
+    RANKS_ONLY,
     RETRACED,
     as_arrays,
     as_numpy,
+    check_declared_rows,
     has_open_sizes,
     in_mode,
     is_library_only,
@@ -31,13 +33,19 @@ from keras._engine import (
     require_same_rows,
     rows_in,
     split_rows,
+    unlisted,
     widened,
     with_rows,
     yields_batches,
 )
 
+from dryfit.libraries.keras.prelude.base import given
 from dryfit.libraries.keras.prelude.callbacks import History, run_callbacks
-from dryfit.libraries.keras.prelude.objectives import check_objectives
+from dryfit.libraries.keras.prelude.objectives import (
+    check_class_weights,
+    check_objectives,
+    is_dictionary,
+)
 from dryfit.libraries.tensorflow.prelude.strategies import current_strategy, on_replicas
 
 DEFAULT_BATCH = 32
@@ -45,10 +53,6 @@ WHEN_STEPPED = "it shows here, when the model is given a batch"
 TRAIN = "train_step"
 TEST = "test_step"
 PREDICT = "predict_step"
-
-
-def given(value):
-    return is_unknown(value) or value is not None
 
 
 def unpacked(data):
@@ -84,7 +88,7 @@ def batches_from(source, steps):
 def is_traced_vaguely(source):
     if hasattr(source, "_static"):
         return has_open_sizes(source._static)
-    return has("keras-generators-lose-sizes")
+    return RANKS_ONLY if has("keras-generators-lose-sizes") else False
 
 
 class Training:
@@ -244,14 +248,23 @@ class Training:
         """A list of (result, rows, how many batches like it)."""
         if yields_batches(x):
             return self._run_source(step, x, steps)
-        if is_unknown(x) and y is None and not given(batch_size):
+        if is_unknown(x) and not given(y) and not given(batch_size):
+            self._whole_inputs(x)
             targets = None if step == PREDICT or overrides(self, step) else unknown()
             return [(self._take_step(step, x, targets, None), new_size("length"), unknown())]
         data = self._matching_arrays(step, x, y, weights)
         return self._run_arrays(step, data, rows_in(data), batch_size, steps)
 
+    def _whole_inputs(self, x):
+        if not self._has_graph() or overrides(self, "call") or overrides(self, TRAIN):
+            return as_arrays(x)
+        how = "arrays" if has("keras-checks-arrays") else self._input_check()
+        x = as_arrays(unlisted(self._input_nest, x, how))
+        check_declared_rows(self._input_nest, x)
+        return x
+
     def _matching_arrays(self, step, x, y, weights):
-        data = as_arrays(x), as_arrays(y), as_arrays(weights)
+        data = self._whole_inputs(x), as_arrays(y), as_arrays(weights)
         if step != PREDICT or not has("keras-checks-arrays"):
             require_same_rows(*data, False)
         return data
@@ -275,6 +288,8 @@ class Training:
         validation_batch_size=None,
         **kwargs,
     ):
+        if is_dictionary(class_weight) and not overrides(self, TRAIN):
+            check_class_weights(y)
         held_batch = validation_batch_size if given(validation_batch_size) else batch_size
         if yields_batches(x) and not given(held_batch) and has("keras-checks-arrays"):
             held_batch = unknown()  # that of the generator

@@ -2,7 +2,8 @@
 
 from dryfit.intrinsics import export, unknown
 
-from dryfit.libraries.keras.prelude.training import given, unpacked
+from dryfit.libraries.keras.prelude.base import given
+from dryfit.libraries.keras.prelude.training import unpacked
 
 
 @export("keras.{utils,saving}.register_keras_serializable")

@@ -49,3 +49,28 @@ class ShuffleSplit(KFold):
         sizes = split_sizes(common_rows(X, y, groups), self.test_size, self.train_size)
         pair = tuple([tensor((rows,), "int64", "np.ndarray") for rows in sizes])
         return repeated([(pair, self.n_splits)], "iterator")
+
+
+def _try_network(estimator, X, y, params):
+    if not is_unknown(estimator) and hasattr(estimator, "_fit_a_fold"):
+        estimator._fit_a_fold(X, y, params)
+
+
+@export("sklearn.model_selection.{cross_val_score,cross_val_predict}")
+def cross_validated(estimator, X, y=None, *others, **options):
+    _try_network(estimator, X, y, {})
+    return unknown(data=True)
+
+
+@export("sklearn.model_selection.GridSearchCV")
+class GridSearchCV:
+    """Only the first combination is tried, and only on a wrapped network."""
+
+    def __init__(self, estimator, param_grid, *others, **options):
+        self.estimator, self.param_grid = estimator, param_grid
+
+    def fit(self, X, y=None, **options):
+        if not is_unknown(self.param_grid) and isinstance(self.param_grid, dict):
+            first = {name: values[0] for name, values in self.param_grid.items()}
+            _try_network(self.estimator, X, y, {**first, **options})
+        return self

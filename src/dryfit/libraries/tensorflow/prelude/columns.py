@@ -1,8 +1,8 @@
-"""Numeric feature columns, and the ready-made estimators that read them."""
+"""Feature columns, and the ready-made estimators that read them."""
 
 import tensorflow as tf
 from dryfit.intrinsics import export, is_tensor, is_unknown, new_size, tensor, unknown
-from tf.internal import column_values, head_loss
+from tf.internal import column_values, declared, head_loss
 
 from dryfit.libraries.tensorflow.prelude.estimators import Estimator, EstimatorSpec
 from dryfit.libraries.tensorflow.prelude.graph import default_graph
@@ -21,8 +21,68 @@ class NumericColumn:
         return column_values(values, self.shape, self.key)
 
 
-def _is_numeric(column):
-    return not is_unknown(column) and isinstance(column, NumericColumn)
+@export("tf1.contrib.layers.real_valued_column")
+def real_valued_column(column_name, dimension=1, *settings, **named_settings):
+    return unknown() if dimension is None else NumericColumn(column_name, (dimension,))
+
+
+class _Categories:
+    """A column of category numbers. It needs an indicator or an embedding to become features."""
+
+    def __init__(self, count):
+        self.num_buckets = count
+
+
+@export("tf.feature_column.categorical_column_with_vocabulary_list")
+def listed_categories(key, vocabulary_list, dtype=None, default_value=-1, num_oov_buckets=0):
+    return _Categories(len(vocabulary_list) + num_oov_buckets)
+
+
+@export("tf.feature_column.categorical_column_with_hash_bucket")
+def hashed_categories(key, hash_bucket_size, dtype=None):
+    return _Categories(hash_bucket_size)
+
+
+@export("tf.feature_column.categorical_column_with_identity")
+def numbered_categories(key, num_buckets, default_value=None):
+    return _Categories(num_buckets)
+
+
+@export("tf.feature_column.crossed_column")
+def crossed_column(keys, hash_bucket_size, hash_key=None):
+    return _Categories(hash_bucket_size)
+
+
+class _Encoded:
+    def __init__(self, width):
+        self.width = width
+
+    def _read(self, features):
+        default_graph()._complete = False
+        return declared("float32", (None, self.width))
+
+
+@export("tf.feature_column.indicator_column")
+def indicator_column(categorical_column):
+    return _Encoded(categorical_column.num_buckets)
+
+
+@export("tf.feature_column.embedding_column")
+def embedding_column(categorical_column, dimension, *settings, **named_settings):
+    return _Encoded(dimension)
+
+
+@export("tf.feature_column.bucketized_column")
+def bucketized_column(source_column, boundaries):
+    if is_unknown(source_column) or source_column.shape not in (1, (1,), [1]):
+        return unknown()
+    column = _Encoded(len(boundaries) + 1)
+    column.num_buckets = column.width
+    return column
+
+
+def _is_dense(column):
+    return not is_unknown(column) and isinstance(column, (NumericColumn, _Encoded))
 
 
 @export("tf1.feature_column.input_layer")
@@ -30,7 +90,7 @@ def input_layer(features, feature_columns, *settings, **named_settings):
     if is_unknown(features) or is_unknown(feature_columns):
         default_graph()._complete = False
         return tensor((None, None), "float32")
-    parts = [column._read(features) for column in feature_columns if _is_numeric(column)]
+    parts = [column._read(features) for column in feature_columns if _is_dense(column)]
     if len(parts) == len(feature_columns):
         return tf.concat(parts, 1)
     default_graph()._complete = False
@@ -75,3 +135,21 @@ class LinearRegressor(_ReadyMade):
 class DNNRegressor(LinearRegressor):
     def __init__(self, hidden_units, feature_columns, *others, **settings):
         super().__init__(feature_columns, *others, **settings)
+
+
+@export("tf1.contrib.learn.DNNClassifier")
+class EarlyClassifier(DNNClassifier):
+    """The classifier of contrib, which is also fitted to plain arrays."""
+
+    def fit(self, x=None, y=None, input_fn=None, steps=None, *others, **settings):
+        if input_fn is not None:
+            return self.train(input_fn, steps=1)
+        if is_tensor(x) and is_tensor(y):
+            self.train(lambda: ({"": tf.constant(x)}, tf.constant(y)), steps=1)
+        return self
+
+    def evaluate(self, *args, **settings):
+        return unknown(data=True)
+
+    def predict(self, *args, **settings):
+        return unknown(data=True)

@@ -13,7 +13,11 @@ from dryfit.intrinsics import (
 from tf.internal import choose, graph_mark, outcome, possibly, record_body, with_tensors
 
 from dryfit.libraries.tensorflow.prelude.loops import joins_graph
-from dryfit.libraries.tensorflow.prelude.tracing import Scope, is_tracing
+from dryfit.libraries.tensorflow.prelude.tracing import (
+    Scope,
+    is_tracing,
+    require_one_truth,
+)
 
 _WHEN = "when this branch runs"
 
@@ -21,6 +25,7 @@ _WHEN = "when this branch runs"
 @export("tf.cond")
 def cond(pred, true_fn=None, false_fn=None, name=None):
     pred = real(pred)
+    require_one_truth(pred)
     if joins_graph(pred):
         return _record(pred, true_fn, false_fn)
     result = choose(pred, true_fn, false_fn)

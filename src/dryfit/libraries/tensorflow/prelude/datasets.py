@@ -189,8 +189,9 @@ class Dataset:
             static = map_along(declared, output_types, output_shapes)
         else:
             static = static_of(output_signature)
+        undeclared = output_signature is None and output_shapes is None
         items = generator() if args is None else generator(*[_as_argument(arg) for arg in args])
-        return Dataset(generated_stream(items, static), static, False)
+        return Dataset(generated_stream(items, static, undeclared), static, False)
 
     @staticmethod
     def sample_from_datasets(datasets, weights=None, seed=None, **options):
@@ -407,6 +408,11 @@ def get_output_shapes(dataset_or_iterator):
 @export("tf1.data.get_output_types")
 def get_output_types(dataset_or_iterator):
     return dataset_or_iterator.output_types
+
+
+@export("tf.data.experimental.Counter")
+def counter(start=0, step=1, dtype="int64"):
+    return Dataset.counter(start, step, dtype)
 
 
 @export("tf.data.experimental.cardinality")

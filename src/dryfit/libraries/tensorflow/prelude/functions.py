@@ -22,7 +22,15 @@ from dryfit.intrinsics import (
     tensor,
     unknown,
 )
-from tf.internal import converted, first_error, hide_values, is_nest, parameter_names, with_tensors
+from tf.internal import (
+    converted,
+    first_error,
+    hide_values,
+    is_nest,
+    parameter_names,
+    under_signature,
+    with_tensors,
+)
 
 from dryfit.libraries.tensorflow.prelude.tracing import Scope, shapes_are_static
 
@@ -191,10 +199,16 @@ class Function:
         key = self._key(args, kwargs)
         result = None if key is None else self._results.get(key)
         if result is None or is_unknown(result):
-            result = (self._trace(args, kwargs, static),)
+            result = (self._run(args, kwargs, static),)
             if key is not None and not is_symbolic(result):
                 self._results[key] = result
         return with_tensors(result[0])
+
+    def _run(self, args, kwargs, static):
+        if static is not False or not all(map(is_spec, flatten(self.input_signature))):
+            return self._trace(args, kwargs, static)
+        specs = map_nest(_example, self.input_signature)
+        return under_signature(specs, args, lambda: self._trace(args, kwargs, False))
 
     def _fit(self, args, kwargs):
         signature, names = self.input_signature, parameter_names(self.python_function)

@@ -8,7 +8,9 @@ from dryfit.intrinsics import (
     differ,
     export,
     fault,
+    flatten,
     has,
+    is_tensor,
     is_unknown,
     map_nest,
     tensor,
@@ -20,8 +22,10 @@ from tf.internal import (
     cell_step,
     feature_count,
     first_step,
+    is_graph_value,
     over_steps,
     project,
+    tag_likelihood,
     zero_state,
 )
 
@@ -126,6 +130,22 @@ class LSTMCell(BasicLSTMCell):
             default_graph()._complete = False
 
 
+@export(
+    "tf1.contrib.rnn.{LSTMBlockCell,LayerNormBasicLSTMCell}",
+    "tf1.contrib.cudnn_rnn.CudnnCompatibleLSTMCell",
+)
+class OtherLSTMCell(BasicLSTMCell):
+    """Its shapes are those of the basic cell, but its variables are not known."""
+
+    def __init__(self, num_units, *settings, **named_settings):
+        super().__init__(num_units)
+        default_graph()._complete = False
+
+    def __call__(self, inputs, state, scope=None):
+        self._features, self._weights = axis_of(inputs, -1), []
+        return self.call(inputs, state)
+
+
 @export("tf1.{nn.rnn_cell,contrib.rnn,python.ops.rnn_cell}.DropoutWrapper")
 class DropoutWrapper(RNNCell):
     def __init__(self, cell, *settings, **named_settings):
@@ -198,6 +218,10 @@ class MultiRNNCell(RNNCell):
         return inputs, tuple(states) if self._paired else tensor(None)
 
 
+def _takes_one_tensor(cell):
+    return not is_unknown(cell) and type(cell) in (BasicRNNCell, GRUCell, BasicLSTMCell, LSTMCell)
+
+
 def _start(cell, step, initial_state, dtype):
     return cell.zero_state(batch_of(step), dtype) if initial_state is None else initial_state
 
@@ -215,6 +239,9 @@ def dynamic_rnn(
     scope=None,
 ):
     nested = not is_unknown(inputs) and isinstance(inputs, (tuple, list, dict))
+    if nested and _takes_one_tensor(cell) and len(inputs) > 1 and is_tensor(flatten(inputs)[0]):
+        message = "`dynamic_rnn` takes one tensor of (batch, steps, features), not a list of steps"
+        fault("rank", message, inputs, advice="pass the tensor as it is, or use `static_rnn`")
     if nested or is_unknown(cell):
         default_graph()._complete = False
         return unknown(), unknown()
@@ -228,6 +255,10 @@ def dynamic_rnn(
 @export("tf1.{nn,contrib.rnn,python.ops.rnn}.static_rnn")
 def static_rnn(cell, inputs, initial_state=None, dtype=None, sequence_length=None, scope=None):
     """All steps have one shape, so that the first stands for the others."""
+    if is_graph_value(inputs):
+        message = "`static_rnn` takes a list with a tensor for each step, not one tensor"
+        advice = "pass `tf.unstack(inputs, axis=1)`, or use `dynamic_rnn`"
+        fault("rank", message, inputs, advice=advice, raises="TypeError")
     if is_unknown(cell):
         default_graph()._complete = False
         return unknown(), unknown()
@@ -273,3 +304,31 @@ def static_bidirectional_rnn(
         forward, state_fw = static_rnn(cell_fw, inputs, initial_state_fw, dtype, scope="fw")
         backward, state_bw = static_rnn(cell_bw, inputs, initial_state_bw, dtype, scope="bw")
     return [concat([forward[0], backward[0]], 1)] * len(inputs), state_fw, state_bw
+
+
+@export("tf1.contrib.rnn.stack_bidirectional_dynamic_rnn")
+def stack_bidirectional_dynamic_rnn(
+    cells_fw, cells_bw, inputs, initial_states_fw=None, initial_states_bw=None, **settings
+):
+    scope, states_fw, states_bw = settings.pop("scope", None), [], []
+    with variable_scope(scope or "stack_bidirectional_rnn"):
+        for index, cell in enumerate(cells_fw):
+            with variable_scope("cell_" + str(index)):
+                outputs, states = bidirectional_dynamic_rnn(
+                    cell,
+                    cells_bw[index],
+                    inputs,
+                    initial_state_fw=initial_states_fw[index] if initial_states_fw else None,
+                    initial_state_bw=initial_states_bw[index] if initial_states_bw else None,
+                    **settings,
+                )
+            inputs = concat(outputs, 2)
+            states_fw.append(states[0])
+            states_bw.append(states[1])
+    return inputs, tuple(states_fw), tuple(states_bw)
+
+
+@export("tf1.contrib.crf.crf_log_likelihood")
+def crf_log_likelihood(inputs, tag_indices, sequence_lengths, transition_params=None):
+    default_graph()._complete = False
+    return tag_likelihood(inputs, tag_indices, sequence_lengths)

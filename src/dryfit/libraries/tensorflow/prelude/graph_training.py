@@ -29,6 +29,7 @@ from dryfit.libraries.tensorflow.prelude.graph import (
     default_graph,
     get_collection,
 )
+from dryfit.libraries.tensorflow.prelude.graph_layers import Layer
 from dryfit.libraries.tensorflow.prelude.variables import (
     get_or_create_global_step,
     new_variable,
@@ -198,9 +199,28 @@ def streaming_metric(labels, predictions, weights=None, *settings, **named_setti
     return tensor((), "float32"), paired_metric(labels, predictions)
 
 
+@export(
+    "tf1.contrib.{metrics,slim.metrics}.streaming_{accuracy,precision,recall,auc,mean_squared_error}"
+)
+def predictions_first(predictions, labels, *settings, **named_settings):
+    return streaming_metric(labels, predictions)
+
+
 @export("tf1.metrics.mean")
 def streaming_mean(values, *settings, **named_settings):
     return tensor((), "float32"), after(tensor((), "float32"), values)
+
+
+@export("tf1.contrib.eager.Network")
+class Network(Layer):
+    def __init__(self, name=None):
+        super().__init__(name=name)
+
+    def track_layer(self, layer):
+        return layer
+
+    def __call__(self, *args, **kwargs):
+        return self.call(*args, **kwargs)
 
 
 @export("tf1.contrib.eager.Iterator")

@@ -20,6 +20,7 @@ from tf.internal import (
     hide_sizes,
     map_along,
     readers_behind,
+    require_structure,
     skip_stream,
     stream_items,
 )
@@ -128,6 +129,8 @@ class GraphIterator:
             self._dataset = quietly(dataset._remake)
 
     def make_initializer(self, dataset, name=None):
+        if not is_unknown(dataset) and dataset is not None and dataset is not self._declared:
+            require_structure(self._static, dataset._static)
         return record(tensor(()), self._start, dataset)
 
     @property

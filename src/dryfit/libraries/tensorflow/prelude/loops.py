@@ -46,6 +46,7 @@ from dryfit.libraries.tensorflow.prelude.tracing import (
     Scope,
     in_graph,
     is_tracing,
+    require_one_truth,
     shapes_are_static,
 )
 
@@ -261,6 +262,11 @@ def while_loop(
     if not is_nest(loop_vars):
         return unknown()
 
+    def goes_on(*state):
+        answer = cond(*state)
+        require_one_truth(answer)
+        return answer
+
     def advance(state):
         after = body(*state)
         if is_unknown(after):
@@ -269,10 +275,10 @@ def while_loop(
 
     state, trips = _as_tuple(loop_vars), 0
     if in_graph() or is_symbolic(real(state)):
-        step, test = lambda elements, state: (advance(state), ()), lambda state: cond(*state)
+        step, test = lambda elements, state: (advance(state), ()), lambda state: goes_on(*state)
         state = Loop("`while_loop`", step, test, shape_invariants).run((), state)[0]
     else:
-        while cond(*state) and (maximum_iterations is None or trips < maximum_iterations):
+        while goes_on(*state) and (maximum_iterations is None or trips < maximum_iterations):
             state, trips = advance(state), trips + 1
     return list(state) if isinstance(loop_vars, list) else state
 

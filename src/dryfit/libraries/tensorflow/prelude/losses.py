@@ -105,6 +105,17 @@ def get_total_loss(add_regularization_losses=True, name=None, scope=None):
     return reduce_sum(add_n(get_losses(scope)))
 
 
+@export("tf1.contrib.{losses,slim.losses}.softmax_cross_entropy")
+def logits_first(logits, onehot_labels, *settings, **named_settings):
+    """The losses of contrib take the outputs before the labels."""
+    return softmax_cross_entropy(onehot_labels, logits)
+
+
+@export("tf1.contrib.{losses,slim.losses}.sigmoid_cross_entropy")
+def binary_logits_first(logits, multi_class_labels, *settings, **named_settings):
+    return sigmoid_cross_entropy(multi_class_labels, logits)
+
+
 @export("tf1.contrib.seq2seq.sequence_loss")
 def sequence_loss(
     logits, targets, weights, average_across_timesteps=True, average_across_batch=True, **settings

@@ -2,15 +2,18 @@
 
 from dryfit.intrinsics import (
     export,
+    fault,
     is_constant,
     is_unknown,
     remember_written,
     same,
+    shape_of,
+    show,
     tensor,
     unknown,
     written,
 )
-from tf.internal import common_record, feature_of, record_tensor, serialized
+from tf.internal import common_record, feature_of, is_text, record_tensor, serialized
 
 from dryfit.libraries.tensorflow.prelude.datasets import Dataset, dataset_of
 
@@ -96,6 +99,22 @@ def csv_dataset(filenames, record_defaults, *others, **options):
     return record_dataset().map(lambda line: tuple(decode_csv(line, record_defaults)))
 
 
+@export("tf.{data.experimental,contrib.data}.make_csv_dataset")
+def make_csv_dataset(
+    file_pattern, batch_size, column_names=None, column_defaults=None, label_name=None, **options
+):
+    """The features are known only where the call names the columns."""
+    names, cell = options.get("select_columns") or column_names, tensor(())
+    features = unknown()
+    if not is_unknown(names) and names is not None and all(map(is_text, names)):
+        features = {name: cell for name in names if name != label_name}
+    rows = dataset_of(features if label_name is None else (features, cell))
+    epochs = options.get("num_epochs")
+    return (
+        Dataset(rows._stream, rows._static, False).repeat(epochs).batch(batch_size, epochs is None)
+    )
+
+
 @export("tf.{io.decode_csv,decode_csv}")
 def decode_csv(records, record_defaults, *others, **options):
     return [feature_of(records, (), None) for _ in record_defaults]
@@ -120,7 +139,15 @@ class FixedLenSequenceFeature(FixedLenFeature):
         return feature_of(records, self.shape, self.dtype, True)
 
 
-@export("tf.{io.parse_example,parse_example,io.parse_single_example,parse_single_example}")
+@export("tf.{io.parse_single_example,parse_single_example}")
+def parse_single_example(serialized, features, *others, **options):
+    if shape_of(serialized):
+        message = f"this parses one record, but is given {show(shape_of(serialized))} of them"
+        fault("rank", message, serialized, advice="parse before batching, or use `parse_example`")
+    return parse_example(serialized, features)
+
+
+@export("tf.{io.parse_example,parse_example}")
 def parse_example(serialized, features, *others, **options):
     if is_unknown(features):
         return unknown()

@@ -18,6 +18,7 @@ from tf.internal import (
     converted,
     is_nest,
     module_members,
+    returned,
     slopes,
     with_arrays,
     with_tensors,
@@ -127,7 +128,7 @@ def _python_call(func, inputs, dtypes, prepare):
         results = record([tensor(None, dtype) for dtype in dtypes], run, inputs)
     else:
         results = run(inputs)
-    return results if several else results[0]
+    return [returned(result) for result in results] if several else returned(results[0])
 
 
 def _result(value, dtype):

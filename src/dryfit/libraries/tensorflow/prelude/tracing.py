@@ -1,7 +1,9 @@
 """Which traced functions and loop bodies are open, and what that means for a new variable."""
 
-from dryfit.intrinsics import fault, is_replaying, noted, warn
-from tf.internal import builds_graph, is_certain, made_inside, swap_graph_mode
+from dryfit.intrinsics import below, fault, is_replaying, is_tensor, noted, shape_of, show, warn
+from tf.internal import builds_graph, is_certain, made_inside, swap_graph_mode, untraced
+
+from dryfit.libraries.tensorflow.prelude.graph import has_v1_control_flow
 
 OPEN = {"scopes": ()}
 _MAKE_IT_ONCE = "create it once, outside the function, and use it from there"
@@ -47,7 +49,7 @@ def eagerly(function, *args):
     scopes, mode = OPEN["scopes"], swap_graph_mode(False)
     OPEN["scopes"] = ()
     try:
-        return function(*args)
+        return untraced(function, *args)
     finally:
         OPEN["scopes"] = scopes
         swap_graph_mode(mode)
@@ -59,6 +61,17 @@ def is_tracing():
 
 def in_graph():
     return is_tracing() or builds_graph()
+
+
+def require_one_truth(pred):
+    """Version 1's control flow takes no axes at all. Other graphs take any tensor for a truth."""
+    shape = shape_of(pred) if is_tensor(pred) else None
+    if not shape:
+        return
+    if has_v1_control_flow() or (not in_graph() and True in [below(1, size) for size in shape]):
+        message = f"a condition must be one truth value, but has the shape {show(shape)}"
+        advice = "choose element by element with `tf.where`, or reduce it with `tf.reduce_all`"
+        fault("rank", message, pred, advice=advice)
 
 
 def shapes_are_static():

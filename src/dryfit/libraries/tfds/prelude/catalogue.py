@@ -86,6 +86,12 @@ def load(name, split=None, *, with_info=False, **options):
     return (data, source.info) if with_info else data
 
 
+@export("tfds.split_for_jax_process")
+def split_for_process(split, **options):
+    """A share of the split, whose size depends on the number of processes."""
+    return unknown("str")
+
+
 @export("tfds.as_numpy")
 def as_numpy(dataset):
     def converted(part):

@@ -1,8 +1,8 @@
-"""The MNIST reader of TensorFlow 1's tutorials."""
+"""The MNIST reader and the vocabulary of TensorFlow 1's tutorials."""
 
 from collections import namedtuple
 
-from dryfit.intrinsics import export, noted, tensor, unknown
+from dryfit.intrinsics import export, is_unknown, new_size, noted, repeated, tensor, unknown
 
 Datasets = namedtuple("Datasets", ["train", "validation", "test"])
 
@@ -43,3 +43,24 @@ def read_data_sets(
     train = noted(60000 - validation_size, "MNIST has 60000 training images, less the validation's")
     test = noted(10000, "MNIST has 10000 test images")
     return Datasets(*[Digits(count, one_hot, reshape) for count in (train, validation_size, test)])
+
+
+@export("tf.contrib.learn.datasets.load_dataset")
+def load_dataset(name, *settings, **named_settings):
+    return read_data_sets(None) if not is_unknown(name) and name == "mnist" else unknown()
+
+
+@export("tf.contrib.learn.preprocessing.VocabularyProcessor")
+class VocabularyProcessor:
+    def __init__(self, max_document_length, *settings, **named_settings):
+        self.max_document_length = max_document_length
+
+    def fit(self, raw_documents, unused_y=None):
+        return self
+
+    def transform(self, raw_documents, unused_y=None):
+        listed = not is_unknown(raw_documents) and isinstance(raw_documents, (list, tuple))
+        row = tensor((self.max_document_length,), "int64", "np.ndarray")
+        return repeated([(row, len(raw_documents) if listed else new_size("length"))], "iterator")
+
+    fit_transform = transform
