@@ -9,6 +9,9 @@ _SWAPS = {
         ("binary_crossentropy", "categorical_crossentropy"),
         ("CategoricalCrossentropy", "SparseCategoricalCrossentropy"),
         ("softmax_cross_entropy_with_logits", "sparse_softmax_cross_entropy_with_logits"),
+        ("CrossEntropyLoss", "BCEWithLogitsLoss"),
+        ("cross_entropy", "binary_cross_entropy_with_logits"),
+        ("softmax_cross_entropy", "softmax_cross_entropy_with_integer_labels"),
     ],
     "layer rank": [
         (f"{name}1D", f"{name}2D")
@@ -19,16 +22,33 @@ _SWAPS = {
             "GlobalAveragePooling",
             "GlobalMaxPooling",
         )
-    ],
+    ]
+    + [(f"{name}1d", f"{name}2d") for name in ("Conv", "MaxPool", "BatchNorm", "AdaptiveAvgPool")],
     "padding": [("same", "valid"), ("SAME", "VALID")],
 }
-_TOGGLES = {"return_sequences": "layer rank", "one_hot": "label encoding", "keepdims": "axis"}
+_TOGGLES = {
+    "return_sequences": "layer rank",
+    "one_hot": "label encoding",
+    "keepdims": "axis",
+    "keepdim": "axis",
+    "batch_first": "axis",
+}
 _DROPPED = {
-    "dropped reshape": ("reshape", "expand_dims", "squeeze", "flatten", "transpose", "ravel"),
+    "dropped reshape": (
+        "reshape",
+        "expand_dims",
+        "squeeze",
+        "flatten",
+        "transpose",
+        "ravel",
+        "view",
+        "unsqueeze",
+        "permute",
+    ),
     "label encoding": ("to_categorical", "one_hot", "argmax"),
 }
 _RESHAPING_LAYERS = ("Flatten", "Reshape", "GlobalAveragePooling1D", "GlobalAveragePooling2D")
-_LIBRARIES = re.compile(r"(tf|np|K|ops|keras|layers|utils)\b")
+_LIBRARIES = re.compile(r"(tf|np|K|ops|keras|layers|utils|torch|F|jnp|jax)\b")
 # Numbers in these places are not sizes.
 _NOT_SIZES = re.compile(
     r"epoch|seed|step|verbose|random_state|rng|RandomState|print|plt|range|iter", re.I
@@ -66,6 +86,11 @@ def _edits(node, parent, text):
         yield "dropped reshape", "None"
     if isinstance(node, ast.Call) and _name(node.func) in _RESHAPING_LAYERS and node.args:
         yield "dropped reshape", text(node.args[0])
+    if name == "Sequential":
+        for item in node.args:
+            if _name(item) in _RESHAPING_LAYERS:
+                kept = ", ".join(text(other) for other in node.args if other is not item)
+                yield "dropped reshape", f"{text(node.func)}({kept})"
     if isinstance(node, ast.List):
         for item in node.elts:
             if _name(item) in _RESHAPING_LAYERS:
@@ -79,7 +104,7 @@ def _constant_edits(value, keyword):
     if isinstance(value, bool):
         if keyword in _TOGGLES:
             yield _TOGGLES[keyword], repr(not value)
-    elif isinstance(value, int) and keyword == "axis":
+    elif isinstance(value, int) and keyword in ("axis", "dim", "in_axes"):
         yield from [("axis", str(other)) for other in (0, 1, 2) if other != value]
     elif isinstance(value, int) and 0 < value <= 4096 and not _NOT_SIZES.search(keyword or ""):
         yield from [("size", str(other)) for other in {value + 1, value * 2, value // 2} - {0}]

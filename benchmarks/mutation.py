@@ -19,9 +19,9 @@ from benchmarks.subjects import follow_code, run_for_real, subjects
 
 def draw(working, count, seed):
     """Equally many mutants of each program. Sizes, which outnumber the rest, make half of them."""
-    chance = random.Random(seed)
     drawn = []
     for subject in working:
+        chance = random.Random(f"{seed} {subject.name}")
         found = list(dict.fromkeys(mutants(subject.code)))
         found.sort(key=lambda mutant: mutant[1:])
         chance.shuffle(found)

@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import json
+import os
 import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -29,8 +30,12 @@ _CASE_ENVIRONMENTS = {
     "tensorflow-1": "tf1.15",
     "keras-1": "keras1.2",
     "numpy": "python",
+    "torch": "torch",
+    "jax": "flax",
 }
 _TRAINING_CALLS = ("run", "fit", "train_on_batch", "apply_gradients", "run_optimization")
+# Real runs side by side.
+_WORKERS = int(os.environ.get("JOBS", 2))
 _SECONDS = 40
 
 
@@ -86,11 +91,11 @@ def run_for_real(jobs):
     groups = {}
     for index, (key, (subject, _)) in enumerate(new.items()):
         groups.setdefault((subject.environment, index // 60), []).append(key)
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor(_WORKERS) as pool:
         for answers in pool.map(
             lambda group: _run_group({key: new[key] for key in group}), groups.values()
         ):
-            known |= answers
+            known = load_answers(_ANSWERS) | known | answers
             save_answers(_ANSWERS, known)
     return [known[key] for key in keys]
 
