@@ -35,7 +35,11 @@ _CONVERSIONS: dict[int, Callable[[object], object]] = {115: str, 114: repr, 97: 
 
 
 def evaluate(cx: Machine, node: ast.expr) -> Value:
-    return _HANDLERS.get(type(node), _unsupported)(cx, node)
+    if cx.watcher is None or cx.frame.library:
+        return _HANDLERS.get(type(node), _unsupported)(cx, node)
+    value = _HANDLERS.get(type(node), _unsupported)(cx, node)
+    cx.watcher.evaluated(node, value)
+    return value
 
 
 def evaluate_test(cx: Machine, node: ast.expr) -> Test | bool:

@@ -73,6 +73,9 @@ class Watcher(Protocol):
     def bound(self, node: ast.expr | ast.stmt, value: Value) -> None:
         """A target is assigned, or a `return` is reached."""
 
+    def evaluated(self, node: ast.expr, value: Value) -> None:
+        """An expression has its value."""
+
     def entered(self, node: ast.FunctionDef | ast.AsyncFunctionDef, cells: Cells) -> None:
         """A function starts, with its parameters in these cells."""
 
