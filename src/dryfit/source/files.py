@@ -64,7 +64,7 @@ class Source:
         cell = bisect_right(self.cells, line - 1) if self.cells else None
         return cell, line - (self.cells[cell - 1] if cell else 0)
 
-    def position(self, node: ast.expr | ast.stmt) -> Position:
+    def position(self, node: ast.expr | ast.stmt | ast.arg) -> Position:
         first, last = node.lineno, node.end_lineno or node.lineno
         cell, line = self.cell_and_line(first)
         start = self._column(first, node.col_offset)
