@@ -15,8 +15,10 @@ _WORKER = Path(__file__).with_name("worker.py")
 _TF = "import tensorflow as tf\n"
 _TORCH = "import torch\nimport torch.nn.functional as F\nfrom torch import nn\n"
 _JAX = "import jax\nimport jax.numpy as jnp\nfrom jax import lax\n"
+_FLAX = _JAX + "import flax\nimport optax\n"
 _NEWEST = ("tf2.21", "keras3", "numpy2")
 _TWO_DEVICES = (("XLA_FLAGS", "--xla_force_host_platform_device_count=2"),)
+_TRACED = (*_TWO_DEVICES, ("TRACE_SAMPLES", "1"))
 
 
 class Environment(NamedTuple):
@@ -38,7 +40,9 @@ ENVIRONMENTS = {
         _NEWEST, "torchvision", _TORCH + "import torchvision\n", (("OMP_NUM_THREADS", "1"),)
     ),
     "jax": Environment(_NEWEST, "", _JAX, _TWO_DEVICES),
-    "flax": Environment(_NEWEST, "", _JAX + "import flax\nimport optax\n", _TWO_DEVICES),
+    "flax": Environment(_NEWEST, "", _FLAX, _TWO_DEVICES),
+    "jax-traced": Environment(_NEWEST, "", _JAX, _TRACED),
+    "flax-traced": Environment(_NEWEST, "", _FLAX, _TRACED),
     "current": Environment(_NEWEST, "", _TF + "import keras\n"),
     "tf-keras": Environment(
         ("tf2.21", "tfkeras2.21", "numpy2"),

@@ -14,6 +14,7 @@ import traceback
 import warnings
 
 SECONDS = 180
+TRACED = "TRACE_SAMPLES" in os.environ
 
 
 def describe(value):
@@ -48,7 +49,7 @@ def describe_tensor(tensor):
     found = {"shape": shape, "dtype": family}
     if family == "int" and shape is not None and None not in shape and len(shape) <= 1:
         plain = tensor.numpy() if hasattr(tensor, "_numpy") else tensor
-        if hasattr(plain, "tolist") and (not shape or shape[0] <= 16):
+        if hasattr(plain, "tolist") and (not shape or shape[0] <= 16) and not TRACED:
             found["values"] = plain.tolist() if shape else [plain.tolist()]
     return found
 
@@ -102,6 +103,13 @@ def run_sample(job):
             os.chdir(os.sep)
 
 
+def trace_sample(job):
+    """JAX checks shapes while it traces, which takes a fraction of the time that compiling does."""
+    answers = []
+    sys.modules["jax"].make_jaxpr(lambda: answers.append(run_sample(job)))()
+    return answers[0]
+
+
 def run_program(job):
     """A folder with a main.py, in a process of its own."""
     reader, writer = os.pipe()
@@ -134,8 +142,8 @@ def main():
     with open(sys.argv[2], "a") as answers:
         for job in request["jobs"]:
             signal.alarm(0 if "folder" in job else SECONDS)
-            answer = run_program(job) if "folder" in job else run_sample(job)
-            answers.write(json.dumps(answer) + "\n")
+            run = run_program if "folder" in job else trace_sample if TRACED else run_sample
+            answers.write(json.dumps(run(job)) + "\n")
             answers.flush()
     os._exit(0)
 
