@@ -23,7 +23,7 @@ from dryfit.values import External, Module, Native
 from dryfit.values.containers import read
 
 # Each interpreted call takes a dozen or more of Python's own frames.
-_RECURSION_LIMIT = 12_000
+RECURSION_LIMIT = 12_000
 
 
 class Outcome(NamedTuple):
@@ -51,7 +51,7 @@ def follow(
     WARNINGS.clear()
     cut_short = ""
     limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
     try:
         if prepare is not None:
             prepare(cx)

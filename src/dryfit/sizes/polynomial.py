@@ -157,6 +157,11 @@ def forget_atoms() -> None:
     _interned.clear()
 
 
+def quotients() -> list[Quotient]:
+    """Every division that this analysis could not carry out."""
+    return [atom for atom in _interned.values() if isinstance(atom, Quotient)]
+
+
 def symbol(
     name: str = "?",
     kind: str = OPAQUE,
