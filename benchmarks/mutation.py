@@ -39,13 +39,17 @@ def checked_lines(subject):
     }
 
 
+def is_crash(answer):
+    return answer.get("fails") not in (None, "killed", "MemoryError", "ResourceExhaustedError")
+
+
 def judge(subject, line, code, answer):
     """The verdict's name, and what to show a person about it."""
     outcome = follow_code(subject, code)
     errors = [finding for finding in outcome.findings if finding.severity == "error"]
     if outcome.machine.bugs:
         return "internal error", repr(outcome.machine.bugs[0])
-    if answer.get("fails") in ("killed", "MemoryError", "ResourceExhaustedError"):
+    if "fails" in answer and not is_crash(answer):
         return "too slow to label", ""
     if "fails" not in answer:
         return (
@@ -70,24 +74,33 @@ def keep(folder, subject, code):
     return folder / "main.py"
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+def drawing_parser(description):
+    parser = argparse.ArgumentParser(description=description.splitlines()[0])
     parser.add_argument("--corpus", type=Path, help="a folder of checkouts")
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
         "--match", default="", help="only the programs whose name or environment matches"
     )
-    parser.add_argument("--keep", type=Path, help="a folder for the mutants that were misjudged")
-    options = parser.parse_args()
+    return parser
+
+
+def working_subjects(options):
     chosen = [
         s for s in subjects(options.corpus) if re.search(options.match, f"{s.environment} {s.name}")
     ]
     answers = run_for_real([(subject, subject.code) for subject in chosen])
-    working = [s for s, answer in zip(chosen, answers, strict=True) if "fails" not in answer]
     for subject, answer in zip(chosen, answers, strict=True):
         if "fails" in answer:
             print(f"left out: {subject.name} does not run: {answer['fails']}: {answer['message']}")
+    return [s for s, answer in zip(chosen, answers, strict=True) if "fails" not in answer]
+
+
+def main():
+    parser = drawing_parser(__doc__)
+    parser.add_argument("--keep", type=Path, help="a folder for the mutants that were misjudged")
+    options = parser.parse_args()
+    working = working_subjects(options)
     drawn = draw(working, options.count, options.seed)
     checked = {subject.name: checked_lines(subject) for subject in working}
     verdicts, where_checked = Counter(), Counter()

@@ -40,12 +40,16 @@ _SECONDS = 40
 
 
 class Subject(NamedTuple):
-    """`code` is normalised, one statement a line. `folder` holds a case's other files."""
+    """`code` is normalised, one statement a line. `folder` holds a case's other files.
+
+    `files` are (name, text) pairs that take the place of some of those.
+    """
 
     name: str
     environment: str
     code: str
     folder: Path | None
+    files: tuple = ()
 
 
 def _normalised(path):
@@ -86,7 +90,10 @@ def with_short_loops(code):
 def run_for_real(jobs):
     """For each (subject, code), the framework's answer, with the `shapes` that the run noted."""
     known = load_answers(_ANSWERS)
-    keys = [hashlib.sha1(f"{s.name}{s.environment}{code}".encode()).hexdigest() for s, code in jobs]
+    keys = [
+        hashlib.sha1(f"{s.name}{s.environment}{code}{s.files or ''}".encode()).hexdigest()
+        for s, code in jobs
+    ]
     new = {key: job for key, job in zip(keys, jobs, strict=True) if key not in known}
     groups = {}
     for index, (key, (subject, _)) in enumerate(new.items()):
@@ -107,6 +114,8 @@ def _run_group(jobs):
             if subject.folder:
                 shutil.copytree(subject.folder, folder)
             folder.mkdir(exist_ok=True)
+            for name, text in subject.files:
+                (folder / name).write_text(text)
             (folder / "main.py").write_text(code if subject.folder else with_short_loops(code))
         requests = [{"folder": str(folder), "seconds": _SECONDS} for folder in folders]
         answers = ask(subject.environment, requests, _PRELOAD)

@@ -106,7 +106,6 @@ def check_source(
         _read_ahead(source)
     likeliest, *others = plausible_profiles(source.path, source.tree, settings.targets)
     outcome = follow(source, likeliest, settings, overlay=overlay, prepare=prepare)
-    report = _file_report(source, outcome)
     cx = outcome.machine
     used = [
         found
@@ -115,6 +114,7 @@ def check_source(
     ]
     ignores = [i for found in used for i in ignores_in(found, found is source, cx.tally)]
     followed = [(likeliest, _mended(source, outcome, settings))]
+    report = _file_report(source, outcome)
     verdicts = list(followed)
     for profile in others:
         alike = next((found for run, found in followed if profile.answers_like(run)), None)
@@ -132,7 +132,12 @@ def _mended(source: Source, outcome: Outcome, settings: Settings) -> list[Findin
         return outcome.findings
     from dryfit.analysis.mending import with_fixes
 
-    return with_fixes(source, outcome, settings)
+    try:
+        return with_fixes(source, outcome, settings)
+    except Exception as bug:  # the findings stand without their fixes
+        bug.add_note("while looking for fixes")
+        outcome.machine.bugs.append(bug)
+        return outcome.findings
 
 
 def _read_ahead(source: Source) -> None:

@@ -18,7 +18,7 @@ from dryfit.fixes.scene import (
 from dryfit.fixes.spelling import last_name, replace, set_keyword, tensor_module
 from dryfit.sizes import Origin, Sym, origin_of, origins_of
 from dryfit.sizes.origins import LAST_BATCH
-from dryfit.values import Tensor
+from dryfit.values import Tensor, Value
 
 _DROPPING = {"batch": "drop_remainder", "padded_batch": "drop_remainder", "DataLoader": "drop_last"}
 _DECLARING = ("placeholder", "TensorSpec", "Input", "InputLayer")
@@ -26,7 +26,6 @@ _RESHAPES = ("view", "reshape")
 
 
 def propose(scene: Scene) -> Iterator[Candidate]:
-    short = [origin for origin in scene.history if origin.kind == LAST_BATCH]
     if scene.rule != "last-batch" and not scene.program.depends_on_batch(scene.sizes):
         return
     yield from _squeezes(scene)
@@ -44,14 +43,21 @@ def propose(scene: Scene) -> Iterator[Candidate]:
     if len(together) > 1:
         edits = dict.fromkeys(edit for option in together.values() for edit in option.fix.edits)
         yield candidate(INTENDED, "use the real batch size in place of the constant", *edits)
-    for place in scene.editable(origin.place for origin in short):
-        if isinstance(place.node, ast.Call) and (name := _DROPPING.get(last_name(place.node))):
-            edit = set_keyword(scene.source(place), place.node, name, "True")
-            yield candidate(LAST_RESORT, f"drop the last rows with `{name}=True`", edit)
+    for place, call in scene.all_calls(*_DROPPING)[:4] if scene.rule == "last-batch" else ():
+        name = _DROPPING[last_name(call)]
+        edit = set_keyword(scene.source(place), call, name, "True")
+        yield candidate(LAST_RESORT, f"drop the last rows with `{name}=True`", edit)
 
 
 def _is_short(origin: Origin | None) -> bool:
     return origin is not None and origin.find(LAST_BATCH) is not None
+
+
+def _root(value: Value) -> ast.AST | None:
+    """Where a number was first written."""
+    origin = origin_of(value)
+    place = origin and list(origin.lineage())[-1].place
+    return place.node if place else None
 
 
 def _uses(scene: Scene, constants: list[int]) -> list[Argument]:
@@ -59,7 +65,15 @@ def _uses(scene: Scene, constants: list[int]) -> list[Argument]:
     steps = [step for origin in origins_of(constants) for step in origin.lineage()]
     places = scene.editable([scene.fault.place, *[step.place for step in steps]])
     cutting = {found.node for found in scene.program.batch_sizes}
-    return [
+    configured = {_root(found.value) for found in scene.program.batch_sizes} - {None}
+    nominal = [
+        argument
+        for place, _ in scene.calls
+        for argument in arguments(place)
+        if isinstance(argument.value, int) and argument.node not in cutting
+        if _root(argument.value) in configured and not _is_short(origin_of(argument.value))
+    ]
+    return nominal or [
         argument
         for place in places
         if isinstance(place.node, ast.Call)
@@ -71,13 +85,12 @@ def _uses(scene: Scene, constants: list[int]) -> list[Argument]:
 
 def _alike(scene: Scene, uses: list[Argument]) -> Iterator[Argument]:
     """The other calls that are given the same constant."""
-    roots = {list(origin.lineage())[-1] for origin in origins_of(use.value for use in uses)}
+    roots = {_root(use.value) for use in uses} - {None}
     cutting = {found.node for found in scene.program.batch_sizes}
     for place in scene.program.calls:
         for found in arguments(place) if last_name(place.node) not in ("range", "print") else ():
-            origin = origin_of(found.value)
-            if isinstance(found.value, int) and origin and found.node not in cutting:
-                if found.value == uses[0].value and list(origin.lineage())[-1] in roots:
+            if isinstance(found.value, int) and found.node not in cutting:
+                if found.value == uses[0].value and _root(found.value) in roots:
                     yield found
 
 

@@ -31,8 +31,7 @@ def propose(scene: Scene) -> Iterator[Candidate]:
     elif scene.rule in ("pinned-input-size", "feed-shape", "layer-input"):
         for declared in _declarations(scene):
             yield from _freed(scene, declared)
-            if scene.rule != "pinned-input-size":
-                yield from _as_given(scene, declared)
+            yield from _as_given(scene, declared)
 
 
 def _declarations(scene: Scene) -> list[Argument]:

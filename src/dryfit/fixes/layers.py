@@ -6,7 +6,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from dryfit.fixes.scene import EVIDENT, LIKELY, POSSIBLE, Candidate, Scene, candidate
+from dryfit.fixes.scene import EVIDENT, LAST_RESORT, LIKELY, POSSIBLE, Candidate, Scene, candidate
 from dryfit.fixes.spelling import before, indentation, keyword, last_name, quoted, replace, sibling
 from dryfit.sizes import Place
 from dryfit.source.files import Source
@@ -51,6 +51,11 @@ def propose(scene: Scene) -> Iterator[Candidate]:
         yield from _replaced(scene, "softmax", "sigmoid")
     if scene.rule == "ragged-batch":
         yield from _replaced(scene, "batch", "padded_batch")
+    if scene.rule == "pinned-input-size":
+        for place, call in scene.all_calls("Flatten")[:2]:
+            name = "GlobalAveragePooling2D"
+            title = f"use `{name}`, whose width is the same at any size"
+            yield from _renamed(scene.source(place), call.func, name, LAST_RESORT, title)
     if scene.rule in _FLATTEN_RULES:
         yield from _flattens(scene)
     if scene.rule in ("layer-input", "rank", "invalid-size"):

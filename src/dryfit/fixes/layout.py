@@ -18,9 +18,16 @@ from dryfit.fixes.scene import (
     candidate,
     items_of,
 )
-from dryfit.fixes.spelling import last_name, operand, replace, tensor_module
+from dryfit.fixes.spelling import (
+    last_name,
+    operand,
+    replace,
+    sibling,
+    tensor_module,
+    torch_functional,
+)
 from dryfit.shapes.checks import Shape
-from dryfit.sizes import Place, origin_of
+from dryfit.sizes import Origin, Place, origin_of
 from dryfit.source.files import Source
 from dryfit.values import Tensor
 
@@ -38,6 +45,8 @@ _Change = tuple[int, str, str]
 
 
 def propose(scene: Scene) -> Iterator[Candidate]:
+    if scene.rule == "skip-connection-size":
+        yield from _resized(scene)
     if scene.rule not in _RULES:
         return
     involved = set(scene.history)
@@ -73,12 +82,13 @@ def _causes(scene: Scene, tensor: Tensor) -> list[Argument]:
         ),
         tensor.origin.lineage() if tensor.origin and tensor.dims else (),
     )
-    return [
+    found = [
         Argument(place, place.node, tensor, None)
         for place in scene.editable(step.place for step in alike)[::-1]
         if isinstance(place.node, ast.Call | ast.Subscript | ast.BinOp)
         if _is_one_value(scene.program.parents[place.node], place.node)
-    ][:1]
+    ]
+    return found[:1] + found[1:][-1:]
 
 
 def _is_one_value(parent: ast.AST, node: ast.expr) -> bool:
@@ -112,9 +122,10 @@ def _changes(
     declared = [found for found in _declared(scene) if list(shape[1:]) != found]
     # Without two sizes to blame, the ranks differ.
     by_rank = LIKELY if len(scene.sizes) < 2 or scene.rule == "silent-broadcast" else POSSIBLE + 1
-    in_step = any(other[0] == shape[0] for other in others)
-    if not in_step:
+    in_step = any(other[:1] == shape[:1] for other in others)
+    if not in_step or len(shape) == 1:
         one_row = list(shape) in declared or isinstance(argument.node, ast.Subscript)
+        one_row = one_row and not in_step
         yield EVIDENT if one_row else by_rank + 1, _BATCH_AXIS, _inserted(kind, 0)
     for axis in dict.fromkeys([len(shape), 1]):
         grown = (*shape[:axis], 1, *shape[axis:])
@@ -216,3 +227,34 @@ def _swapped(scene: Scene, place: Place, given: Sequence[Argument]) -> Iterator[
         shapes = [a.value.dims for a in given if isinstance(a.value, Tensor)]
         if len(shapes[0]) > 1 and shapes[1][-1] == shapes[0][-2]:
             yield candidate(LIKELY + 1, "swap the operands", *edits)
+
+
+def _resized(scene: Scene) -> Iterator[Candidate]:
+    """Give the tensor that came the long way round the height and width of the one that skipped it."""
+    place = scene.entries[0]
+    source = scene.source(place)
+    images = [a for a in arguments(place) if isinstance(a.value, Tensor) and a.value.origin]
+    images.sort(key=lambda a: sum(1 for _ in (origin_of(a.value) or Origin("")).lineage()))
+    if len(images) != 2:
+        return
+    skip, deep = images
+    assert isinstance(deep.value, Tensor)
+    like, text = operand(source, skip.node), source.text_of(deep.node)
+    naming: tuple[Edit, ...] = ()
+    if any(isinstance(node, ast.Call) for node in ast.walk(skip.node)):
+        # It is needed twice, and a call such as `skips.pop()` must be made once.
+        statement = next(n for n in scene.program.enclosing(skip.node) if isinstance(n, ast.stmt))
+        like, indent = unused_name(source, "skip"), indentation(source, statement)
+        line = f"{like} = {source.text_of(skip.node)}{'; ' if indent is None else chr(10) + indent}"
+        naming = (before(source, statement, line), replace(source, skip.node, like))
+    layers = [call.func for _, call in scene.calls if last_name(call).startswith(("Conv", "UpS"))]
+    if deep.value.kind.startswith("torch"):
+        module, imports = torch_functional(source)
+        text = f"{module}.interpolate({text}, size={like}.shape[2:])"
+    elif deep.value.node and layers and (spelled := sibling(source, layers[0], "Resizing")):
+        text, imports = f"{spelled[0]}(*{like}.shape[1:3])({text})", spelled[1]
+    else:
+        module, imports = tensor_module(source)
+        text = f"{module}.image.resize({text}, {module}.shape({like})[1:3])"
+    title = f"resize `{source.snippet(deep.node)}` to the height and width of `{like}`"
+    yield candidate(POSSIBLE, title, replace(source, deep.node, text), *naming, *imports)

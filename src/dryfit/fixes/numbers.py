@@ -37,17 +37,46 @@ _OTHER_CURES = (
 )
 # Smaller numbers are too common for equal ones to mean the same size.
 _DISTINCTIVE = 17
+_MOST_PARTS = 1024
 
 
 def propose(scene: Scene) -> Iterator[Candidate]:
     if scene.rule in _OTHER_CURES:
         return
     yield from _reshapes(scene)
-    if scene.rule != "reshape-size" and len(scene.sizes) >= 2:
+    clash = list(dict.fromkeys(scene.sizes))[:2]
+    if len(clash) < 2:
+        return
+    if scene.rule in ("reshape-size", "split-size") or "multiple" in scene.fault.mismatch.message:
+        yield from _divisors(scene, min(clash), max(clash))
+    if scene.rule != "reshape-size":
         yield from _exchanged(scene)
-        for size, other in (scene.sizes[:2], scene.sizes[1::-1]):
+        for size, other in (clash, clash[::-1]):
+            if scene.rule == "checkpoint-shape" and scene.program.is_fact(size):
+                continue
             more = other + 1 if scene.rule == "label-range" and other >= size else other
             yield from rewrite(scene, size, more, _factors(scene, other))
+            yield from _scaled(scene, size, other)
+
+
+def _divisors(scene: Scene, part: int, whole: int) -> Iterator[Candidate]:
+    if 1 < part <= _MOST_PARTS and whole % part:
+        divisors = [number for number in range(2, 2 * part) if whole % number == 0]
+        for wanted in sorted(divisors, key=lambda number: abs(number - part))[:3]:
+            yield from rewrite(scene, part, wanted, rank=POSSIBLE)
+
+
+def _scaled(scene: Scene, size: int, wanted: int) -> Iterator[Candidate]:
+    """A size may be a multiple of what is written, or of its square, as a flattened image's is."""
+    origin = origin_of(size)
+    for step in origin.ancestry(60) if origin and size > 0 and wanted > 0 else ():
+        place, written = step.place, step.value
+        if place and isinstance(place.node, ast.Constant) and scene.editable([place]):
+            if isinstance(written, int) and 1 < written < size and size % written == 0:
+                for power in (1, 2):
+                    new = round(written * (wanted / size) ** (1 / power))
+                    if new**power * size == wanted * written**power:
+                        yield from _edits(scene, place, place.node, written, new, (), POSSIBLE + 1)
 
 
 def _factors(scene: Scene, total: int) -> Sequence[int]:
@@ -72,15 +101,25 @@ def rewrite(
     if origin is None or wanted <= 0 or wanted == size:
         return
     for place, node, lower in _written(scene, size, origin):
-        if node in scene.program.facts:
-            continue
-        source = scene.source(place)
-        for text, worse in _respelled(scene, place, node, size, wanted, factors):
-            title = f"change `{source.snippet(node)}` to `{text}`{_context(scene, node)}"
-            edit = replace(source, node, text)
-            yield candidate(rank + lower + worse, title, edit)
-            if more := _repeats(scene, node, size, text):
-                yield candidate(rank + lower + worse + 1, f"{title}, wherever it is", edit, *more)
+        yield from _edits(scene, place, node, size, wanted, factors, rank + lower)
+
+
+def _edits(
+    scene: Scene,
+    place: Place,
+    node: ast.expr,
+    size: int,
+    wanted: int,
+    factors: Sequence[int],
+    rank: int,
+) -> Iterator[Candidate]:
+    if node not in scene.program.facts:
+        source, text = scene.source(place), _respelled(scene, place, node, size, wanted, factors)
+        title = f"change `{source.snippet(node)}` to `{text}`{_context(scene, node)}"
+        edit = replace(source, node, text)
+        yield candidate(rank, title, edit)
+        if more := _repeats(scene, node, size, text):
+            yield candidate(rank + 1, f"{title}, wherever it is", edit, *more)
 
 
 def _context(scene: Scene, node: ast.expr) -> str:
@@ -128,28 +167,16 @@ def _written(scene: Scene, size: int, origin: Origin) -> Iterator[tuple[Place, a
     for use in uses:
         if not isinstance(use.node, ast.Constant | ast.BinOp):
             yield use.place, use.node, 2
-    # A layer's width may be a multiple of what is written, as a bidirectional one's is.
-    last = steps[-1] if steps else origin
-    for step in last.parents[:1]:
-        for root in step.lineage():
-            node, value = root.place and root.place.node, root.value
-            if root.place and root.place.path in scene.program.sources and value == size / 2:
-                if isinstance(node, ast.Constant):
-                    yield root.place, node, 3
 
 
 def _respelled(
     scene: Scene, place: Place, node: ast.expr, size: int, wanted: int, factors: Sequence[int]
-) -> Iterator[tuple[str, int]]:
-    if isinstance(node, ast.Constant) and node.value != size:
-        if isinstance(node.value, int) and wanted * node.value % size == 0:
-            yield str(wanted * node.value // size), 0
-    elif (text := _adjusted(scene.source(place), place, node, wanted)) is not None:
-        yield text, 0
-    elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
-        yield _as_product(scene, place, node, size, wanted, factors), 0
-    else:
-        yield _name_for(scene, place, node, wanted) or str(int(wanted)), 0
+) -> str:
+    if (text := _adjusted(scene.source(place), place, node, wanted)) is not None:
+        return text
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
+        return _as_product(scene, place, node, size, wanted, factors)
+    return _name_for(scene, place, node, wanted) or str(int(wanted))
 
 
 def _adjusted(source: Source, place: Place, node: ast.expr, wanted: int) -> str | None:

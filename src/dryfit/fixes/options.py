@@ -49,22 +49,22 @@ _NEAREST = 10
 
 
 def propose(scene: Scene) -> Iterator[Candidate]:
-    if scene.rule == "last-batch":
+    if scene.rule in ("last-batch", "checkpoint-name", "checkpoint-shape"):
         return
     if scene.rule == "transposed-conv-size":
         yield from _stride(scene)
     for place, call in scene.calls[:_NEAREST]:
         yield from _axis(scene, place, call)
-    if scene.rule.startswith("checkpoint"):
-        yield from _restores(scene)
-    elif scene.rule not in ("variable-sharing", "rank", "axis", "index"):
+    if scene.rule not in ("variable-sharing", "rank", "axis", "index"):
         yield from _padding(scene)
     if scene.rule in (*_RANK_RULES, "feed-shape", "shape-mismatch", "conv-channels"):
         yield from _switches(scene)
         yield from _modes(scene)
 
 
-def _set(scene: Scene, rank: int, place: Place, call: ast.Call, name: str, text: str) -> Candidate:
+def with_option(
+    scene: Scene, rank: int, place: Place, call: ast.Call, name: str, text: str
+) -> Candidate:
     edit = set_keyword(scene.source(place), call, name, text)
     return candidate(rank, f"pass `{name}={text}` to `{last_name(call)}`", edit)
 
@@ -80,7 +80,7 @@ def _stride(scene: Scene) -> Iterator[Candidate]:
             if step.kind == DEFAULT and step.text.isidentifier():
                 for place in scene.editable([scene.fault.place.caller]):
                     if isinstance(place.node, ast.Call):
-                        yield _set(scene, EVIDENT, place, place.node, step.text, str(wanted))
+                        yield with_option(scene, EVIDENT, place, place.node, step.text, str(wanted))
         yield from rewrite(scene, size, wanted)
         # The height's and the width's strides are usually written side by side.
         for place in scene.entries[:2]:
@@ -97,20 +97,23 @@ def _axis(scene: Scene, place: Place, call: ast.Call) -> Iterator[Candidate]:
     tensors = [a.value for a in arguments(place) if isinstance(a.value, Tensor)]
     torch = any(t.kind.startswith("torch") for t in tensors) or keyword(call, "dim") is not None
     reduces = bool(_REDUCTION.fullmatch(name))
-    written = keyword(call, "axis", "dim")
+    # A layer's `dim` is its width.
+    written = keyword(call, "axis", *["dim"] * (name[:1].islower() or "max" in name))
     if written is None and call.args and (reduces or name in (*_JOINS, "argmax", "expand_dims")):
         written = call.args[-1]
     axis = next((a.value for a in arguments(place) if a.node is written), None)
     here = place is scene.fault.place or place in scene.layers
     if not isinstance(axis, int) or written is None:
         if name in _JOINS and scene.rule == "concat-size":
-            yield _set(scene, LIKELY + 1, place, call, "dim" if torch else "axis", "-1")
+            yield with_option(scene, LIKELY + 1, place, call, "dim" if torch else "axis", "-1")
         elif name == "stack" and not torch and len(call.args) == 1:
-            yield _set(scene, LIKELY + 1, place, call, "axis", "-1")
+            yield with_option(scene, LIKELY + 1, place, call, "axis", "-1")
         return
     if reduces and keyword(call, "keepdims", "keepdim", "keep_dims") is None:
         if scene.rule in ("broadcast", "silent-broadcast", "concat-size", "rank"):
-            yield _set(scene, EVIDENT, place, call, "keepdim" if torch else "keepdims", "True")
+            yield with_option(
+                scene, EVIDENT, place, call, "keepdim" if torch else "keepdims", "True"
+            )
     rank = max([len(t.shape) for t in tensors if t.shape], default=3) + (name == "expand_dims")
     blamed = here and scene.rule in ("axis", "concat-size")
     for other in sorted(range(rank), key=lambda other: (other == 0, -other)):
@@ -139,7 +142,7 @@ def _padding(scene: Scene) -> Iterator[Candidate]:
                 )
         keras_window = re.fullmatch(r"(\w*Conv|\w+Pool)\w*[123]D\w*", last_name(call))
         if keras_window and not modes and spatial and not last_name(call).startswith("Global"):
-            yield _set(scene, rank, place, call, "padding", quoted(source, "same"))
+            yield with_option(scene, rank, place, call, "padding", quoted(source, "same"))
 
 
 def _is_true(node: ast.expr | None) -> bool:
@@ -152,15 +155,15 @@ def _switches(scene: Scene) -> Iterator[Candidate]:
     for place, call in scene.all_calls(*(_BATCH_FIRST if torch else _RECURRENT))[:4]:
         name = "batch_first" if torch else "return_sequences"
         if not (present := _is_true(keyword(call, name))) or not torch:
-            yield _set(scene, rank, place, call, name, str(not present))
+            yield with_option(scene, rank, place, call, name, str(not present))
     for place, call in scene.all_calls("read_data_sets")[:1]:
-        yield _set(
+        yield with_option(
             scene, LIKELY, place, call, "one_hot", str(not _is_true(keyword(call, "one_hot")))
         )
     for place, call in scene.calls[:_NEAREST]:
         for name in ("keepdims", "keepdim"):
             if (written := keyword(call, name)) is not None:
-                yield _set(scene, POSSIBLE, place, call, name, str(not _is_true(written)))
+                yield with_option(scene, POSSIBLE, place, call, name, str(not _is_true(written)))
 
 
 def _modes(scene: Scene) -> Iterator[Candidate]:
@@ -181,21 +184,3 @@ def _modes(scene: Scene) -> Iterator[Candidate]:
             ]
             rank = LIKELY + 1 if name == "color_mode" else LAST_RESORT - 2
             yield candidate(rank, f"load with `{name}={mode!r}`", *edits)
-
-
-def _restores(scene: Scene) -> Iterator[Candidate]:
-    for place in scene.entries[:1]:
-        if isinstance(place.node, ast.Call) and last_name(place.node) == "load_weights":
-            yield _set(scene, LAST_RESORT, place, place.node, "skip_mismatch", "True")
-    names = re.findall(r"'([\w./-]+)'", scene.fault.mismatch.message)
-    if scene.rule != "checkpoint-name" or len(names) != 2:
-        return
-    # The missing name and the nearest stored one differ in a part that the program writes.
-    parts = [(a, b) for a, b in zip(*[name.split("/") for name in names], strict=False) if a != b]
-    for place in (
-        scene.editable(origin.place for origin in scene.history) if len(parts) == 1 else ()
-    ):
-        if isinstance(place.node, ast.Constant) and place.node.value == parts[0][0]:
-            text = quoted(scene.source(place), parts[0][1], place.node)
-            title = f"use the stored name, {text}"
-            yield candidate(LIKELY, title, replace(scene.source(place), place.node, text))

@@ -147,6 +147,9 @@ class Program:
             return False
         return not any(last_name(node) in _WEIGHT_MAKERS for node in self.enclosing(call))
 
+    def is_fact(self, size: int) -> bool:
+        return bool(self.facts & _behind([size]))
+
     def depends_on_batch(self, values: Iterable[Value]) -> bool:
         written = _behind(found.value for found in self.batch_sizes)
         return bool(written & _behind(values))

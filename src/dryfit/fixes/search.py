@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 from dryfit.findings.faults import Fault
 from dryfit.findings.records import Edit, Finding, Fix
-from dryfit.fixes import batches, declarations, layers, layout, numbers, options
+from dryfit.fixes import batches, checkpoints, data, declarations, layers, layout, numbers, options
 from dryfit.fixes.scene import Candidate, Program, Scene
 from dryfit.fixes.spelling import replace
 from dryfit.sizes import origins_of
 from dryfit.source.editing import edited
 from dryfit.source.files import Position, Source, Unreadable, parse_source
 
-_TEMPLATES = (batches, declarations, layers, layout, options, numbers)
+_TEMPLATES = (batches, checkpoints, data, declarations, layers, layout, options, numbers)
 _MOST_TIES = 3
 
 
@@ -134,7 +134,13 @@ class Search:
             _identities(original.findings) - _identities([proposal.finding])
         ):
             return False
-        if verdict.checked < original.checked or verdict.undefined > original.undefined:
+        # The failing call counts as checked because it fails, though it may take no tensor.
+        if verdict.checked < original.checked - 1 or verdict.undefined > original.undefined:
+            return False
+        if (
+            verdict.unchecked.total() > original.unchecked.total()
+            and verdict.checked <= original.checked
+        ):
             return False
         # Making the failing operation unknown would silence it, too.
         at = proposal.finding

@@ -99,7 +99,7 @@ def module_alias(source: Source, module: str, customary: str) -> tuple[str, tupl
     for statement in statements:
         for alias in statement.names if isinstance(statement, ast.Import) else ():
             if alias.name in (module, f"{module}.compat.v1", f"{module}.compat.v2"):
-                return alias.asname or module, ()
+                return alias.asname or alias.name, ()
     line = f"import {module} as {customary}"
     if statements:
         indent = indentation(source, statements[0]) or ""
@@ -114,3 +114,11 @@ def tensor_module(source: Source) -> tuple[str, tuple[Edit, ...]]:
     if not names & {"tf", "tensorflow"} and "ops" in names:
         return "ops", ()
     return module_alias(source, "tensorflow", "tf")
+
+
+def torch_functional(source: Source) -> tuple[str, tuple[Edit, ...]]:
+    for statement in _imports(source):
+        for alias in statement.names:
+            if getattr(statement, "module", "") == "torch.nn" and alias.name == "functional":
+                return alias.asname or alias.name, ()
+    return module_alias(source, "torch.nn.functional", "F")
