@@ -66,11 +66,13 @@ def _uses(scene: Scene, constants: list[int]) -> list[Argument]:
     places = scene.editable([scene.fault.place, *[step.place for step in steps]])
     cutting = {found.node for found in scene.program.batch_sizes}
     configured = {_root(found.value) for found in scene.program.batch_sizes} - {None}
+    sizes = [found.value for found in scene.program.batch_sizes if isinstance(found.value, int)]
     nominal = [
         argument
         for place, _ in scene.calls
         for argument in arguments(place)
         if isinstance(argument.value, int) and argument.node not in cutting
+        if argument.value > 0 and any(size % argument.value == 0 for size in sizes)
         if _root(argument.value) in configured and not _is_short(origin_of(argument.value))
     ]
     return nominal or [

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from dryfit.fixes.options import with_option
-from dryfit.fixes.scene import EVIDENT, LIKELY, POSSIBLE, Candidate, Scene, arguments, candidate
+from dryfit.fixes.scene import EVIDENT, LIKELY, Candidate, Scene, arguments, candidate
 from dryfit.fixes.spelling import last_name, operand, replace
 from dryfit.values import MISSING, Instance
 
@@ -40,7 +40,7 @@ def _batching(scene: Scene) -> Iterator[Candidate]:
         if isinstance(call.func, ast.Attribute):
             source = scene.source(place)
             edit = replace(source, call, source.text_of(call.func.value))
-            yield candidate(POSSIBLE, "do not batch what is batched already", edit)
+            yield candidate(LIKELY, "do not batch what is batched already", edit)
 
 
 def _split_order(scene: Scene) -> Iterator[Candidate]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from math import prod
 
+from dryfit.findings.records import Edit
 from dryfit.fixes.scene import (
     EVIDENT,
     LIKELY,
@@ -19,12 +20,15 @@ from dryfit.fixes.scene import (
     items_of,
 )
 from dryfit.fixes.spelling import (
+    before,
+    indentation,
     last_name,
     operand,
     replace,
     sibling,
     tensor_module,
     torch_functional,
+    unused_name,
 )
 from dryfit.shapes.checks import Shape
 from dryfit.sizes import Origin, Place, origin_of
@@ -132,7 +136,8 @@ def _changes(
         evident = list(grown[1:]) in declared or grown in others
         usual = (axis == 1) == (kind == "torch" or "mask" in (argument.keyword or ""))
         form = _inserted(kind, -1 if axis == len(shape) and axis > 1 else axis)
-        yield EVIDENT if evident else by_rank + (not usual), "add an axis of length 1", form
+        if scene.rule != "broadcast" or not others or any(_spreads(grown, o) for o in others):
+            yield EVIDENT if evident else by_rank + (not usual), "add an axis of length 1", form
     for axis, size in enumerate(shape):
         if size == 1:
             shrunk = (*shape[:axis], *shape[axis + 1 :])
@@ -163,6 +168,12 @@ def _changes(
     if len(shape) == 3 and scene.rule in ("loss-target", "rank", "matmul-size", "broadcast"):
         if any(last_name(call).lower() in ("lstm", "gru", "rnn") for _, call in scene.calls):
             yield POSSIBLE + 1, "use the last step", "{x}[:, -1]"
+
+
+def _spreads(shape: Shape, over: Shape) -> bool:
+    """An axis that makes a table of two tensors would silence any clash."""
+    pairs = zip(shape[::-1], over[::-1], strict=False)
+    return len(shape) <= len(over) and all(size in (1, other) for size, other in pairs)
 
 
 def _inserted(kind: str, axis: int) -> str:

@@ -124,6 +124,9 @@ def _edits(
 
 def _context(scene: Scene, node: ast.expr) -> str:
     for parent in scene.program.enclosing(node):
+        call = scene.program.parents.get(parent)
+        if isinstance(call, ast.Call) and last_name(call) == "add_argument" and call.args:
+            return f", the default of `{ast.unparse(call.args[0])[1:-1]}`"
         if isinstance(parent, ast.keyword):
             return f" in `{parent.arg}`"
         if isinstance(parent, ast.Call):

@@ -122,3 +122,10 @@ def torch_functional(source: Source) -> tuple[str, tuple[Edit, ...]]:
             if getattr(statement, "module", "") == "torch.nn" and alias.name == "functional":
                 return alias.asname or alias.name, ()
     return module_alias(source, "torch.nn.functional", "F")
+
+
+def unused_name(source: Source, wanted: str) -> str:
+    taken = {getattr(node, "id", getattr(node, "arg", "")) for node in ast.walk(source.tree)}
+    while wanted in taken:
+        wanted += "_"
+    return wanted
