@@ -112,7 +112,8 @@ def check_source(
         for path, found in cx.importer.sources.items()
         if os.path.normpath(path) in cx.importer.modules
     ]
-    ignores = [i for found in used for i in ignores_in(found, found is source, cx.tally)]
+    whole = report.status in ("checked", "skipped")
+    ignores = [i for found in used for i in ignores_in(found, whole and found is source, cx.tally)]
     followed = [(likeliest, _mended(source, outcome, settings))]
     report = _file_report(source, outcome)
     verdicts = list(followed)

@@ -23,6 +23,8 @@ class Importer:
     def __init__(self, entry: Source, sources: dict[str, Source]) -> None:
         self.sources = sources
         self.modules: dict[str, Value] = {}
+        # Modules that earlier code has filled, as the earlier cells of a live notebook do.
+        self.resumed: dict[str, Module] = {}
         folder = self.script_folder = os.path.dirname(entry.path)
         self.roots = [folder]
         while os.path.isfile(os.path.join(folder, "__init__.py")) and len(self.roots) < 16:
@@ -31,7 +33,7 @@ class Importer:
 
     def execute(self, cx: Machine, source: Source, name: str) -> Module:
         """Run a file as a module. Whatever ends it early, its definitions so far remain."""
-        module = Module(name, source.path, python2=source.python2)
+        module = self.resumed.get(source.path) or Module(name, source.path, python2=source.python2)
         self.sources[source.path] = source
         self.modules[os.path.normpath(source.path)] = module
         module.cells.update(__name__=name, __file__=source.path, __doc__=None)
@@ -74,7 +76,7 @@ class Importer:
         """The module or package at a path without its suffix, or `MISSING`."""
         stem = os.path.normpath(stem)
         for path in (os.path.normpath(os.path.join(stem, "__init__.py")), stem + ".py"):
-            if path not in self.modules and os.path.isfile(path):
+            if path not in self.modules and (path in self.sources or os.path.isfile(path)):
                 try:
                     self.execute(cx, self.sources.get(path) or read_source(path), name)
                 except Unreadable as reason:
