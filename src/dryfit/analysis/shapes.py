@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dryfit.analysis.check import Checked, check_source
 from dryfit.analysis.settings import Settings
-from dryfit.analysis.size_names import UNKNOWN, SizeNames, axis_names, is_anonymous
+from dryfit.analysis.size_names import UNKNOWN, ShownShape, SizeNames, is_anonymous, is_invented
 from dryfit.interpreter import Machine
 from dryfit.shapes.checks import Shape, show
 from dryfit.sizes import Size, origins_of, simplify
@@ -26,7 +26,6 @@ _MOST_PARTS = 6
 _MOST_SIGHTINGS = 24
 _MOST_SHOWN = 3
 
-ShownShape = tuple[int | str, ...]
 _Node = ast.expr | ast.stmt | ast.arg
 
 
@@ -85,6 +84,7 @@ class Recorder:
 
     def __init__(self, expressions: bool = True) -> None:
         self.expressions = expressions
+        self.names = SizeNames()
         self.seen: dict[_Spot, dict[Shape, _Sighting]] = {}
         # Arguments of which nothing was known on entry. The function's own code may tell their axes.
         self.vague: dict[ast.AST, list[tuple[ast.arg, Value]]] = {}
@@ -122,7 +122,8 @@ class Recorder:
     ) -> Value:
         result = self.cx.call(method, args, kwargs)
         place = instance.origin and instance.origin.place
-        if place is not None and _makes(place.node, instance):
+        is_loss = isinstance(result, Tensor) and result.shape == ()
+        if place is not None and not is_loss and _makes(place.node, instance):
             self.note(place.path, place.node, LAYER, result)
         return result
 
@@ -143,6 +144,8 @@ class Recorder:
             if not isinstance(last, int):
                 return None
             shape, is_open = (last,), True
+        if self.cx.faults and not self.cx.in_fragment and any(map(is_invented, shape)):
+            return None  # what follows a fault is followed on an unknown value
         function = self.cx.frame.function
         scope = function and (function.owner or function.node)
         first = (tensor.kind or self.cx.world.tensor_kind("")).startswith("torch")
@@ -150,7 +153,7 @@ class Recorder:
 
     def annotations(self) -> list[Annotation]:
         """In the order of files and places."""
-        names, found = SizeNames(), []
+        names, found = self.names, []
         for spot, seen in self.seen.items():
             source = self.cx.importer.sources.get(spot.path)
             if source is None:
@@ -212,9 +215,7 @@ def _is_last_batch(shape: Sequence[Size]) -> bool:
 
 
 def _shown(sighting: _Sighting, names: SizeNames) -> ShownShape:
-    customary = axis_names(len(sighting.shape), sighting.channels_first)
-    pairs = zip(sighting.shape, customary, strict=True)
-    sizes = tuple([names.size(size, name, sighting.scope) for size, name in pairs])
+    sizes = names.shape(sighting.shape, sighting.channels_first, sighting.scope)
     return (ANY_AXES, *sizes) if sighting.open else sizes
 
 

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import re
+from math import gcd
 
-from dryfit.sizes import DYNAMIC, LENGTH, MERGED, REMAINDER, TRIP, Size, symbol
-from dryfit.sizes.polynomial import NamedSymbol, Symbol, substitute, symbols
+from dryfit.shapes.checks import Shape
+from dryfit.sizes import DYNAMIC, LENGTH, MERGED, REMAINDER, TRIP, Size, Sym, symbol
+from dryfit.sizes.polynomial import NamedSymbol, Symbol, from_atom, substitute, symbols, terms_of
+
+ShownShape = tuple[int | str, ...]
 
 UNKNOWN = "?"
 BATCH = "batch"
@@ -32,6 +36,11 @@ def is_anonymous(size: Size) -> bool:
     )
 
 
+def is_invented(size: Size) -> bool:
+    """Whether a size comes from an axis of a value of which nothing was known."""
+    return any(_POSITIONAL.fullmatch(found.name) for found in symbols(size))
+
+
 class SizeNames:
     """Each symbol is named after the axis on which it is first seen.
 
@@ -42,8 +51,10 @@ class SizeNames:
     def __init__(self) -> None:
         self.named: dict[Symbol, Size] = {}
         self.taken: dict[tuple[object, str], int] = {}
+        # Symbols that are known to be a multiple of some number.
+        self.multiples: dict[Symbol, int] = {}
 
-    def size(self, size: Size, customary: str, scope: object) -> int | str:
+    def _size(self, size: Size, customary: str, scope: object) -> int | str:
         if isinstance(size, int):
             return int(size)
         if is_anonymous(size):
@@ -51,8 +62,25 @@ class SizeNames:
         for found in symbols(size):
             if found not in self.named:
                 self.named[found] = symbol(self._new_name(found, customary, scope))
-        text = str(substitute(size, self.named.get))
+        text = str(substitute(self._without_rounding(size), self.named.get))
         return UNKNOWN if UNKNOWN in text or len(text) > _LONGEST else text
+
+    def _without_rounding(self, size: Sym) -> Size:
+        """For a multiple of 16, `2 * ((H + 15) // 16)` is `H // 8`."""
+        found, *others = set(symbols(size))
+        if others or found not in self.multiples:
+            return size
+        unit, count = self.multiples[found], symbol()
+        terms = dict(terms_of(substitute(size, {found: unit * count}.get)))
+        offset, factor = terms.pop((), 0), terms.pop(next(iter(terms_of(count))), 0)
+        if terms or factor <= 0:
+            return size
+        common = gcd(factor, unit)
+        return from_atom(found) // (unit // common) * (factor // common) + offset
+
+    def shape(self, shape: Shape, channels_first: bool, scope: object = None) -> ShownShape:
+        pairs = zip(shape, axis_names(len(shape), channels_first), strict=True)
+        return tuple([self._size(size, name, scope) for size, name in pairs])
 
     def _new_name(self, found: Symbol, customary: str, scope: object) -> str:
         name = found.name

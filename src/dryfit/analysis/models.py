@@ -1,0 +1,90 @@
+"""Noting which models a program makes and calls, while its shapes are recorded."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from dryfit.analysis.shapes import Recorder
+from dryfit.analysis.trials import ModelCall
+from dryfit.interpreter.signals import Frame
+from dryfit.sizes import Origin, Place
+from dryfit.values import MISSING, Instance, Tensor, Value
+from dryfit.values.containers import read
+from dryfit.values.structures import leaves
+
+
+def _is_layer(value: Value) -> bool:
+    marks = ("_is_torch_module", "_is_keras_layer")
+    return isinstance(value, Instance) and any(value.cls.lookup(mark) is True for mark in marks)
+
+
+def _is_model(layer: Instance) -> bool:
+    """Whether a layer is made of others, as far as its class tells."""
+    cls = layer.cls
+    if not cls.module.library or cls.lookup("_input_nest") is not MISSING:
+        return True
+    return cls.name == "Sequential" or "torchvision" in cls.module.name
+
+
+class ModelFinder(Recorder):
+    """A model is a layer that no other layer calls or makes."""
+
+    def __init__(self) -> None:
+        super().__init__(expressions=False)
+        self.calls: dict[Instance, ModelCall] = {}
+        self.worth: dict[Instance, int] = {}
+        self.parts: set[Instance] = set()
+        self.layer_places: set[Place] = set()
+        # The latest tensor of each assignment.
+        self.assigned: dict[ast.AST, Origin] = {}
+
+    def _is_inside_another(self, layer: Instance) -> bool:
+        frame: Frame | None = self.cx.frame
+        while frame is not None and (frame.receiver is layer or not _is_layer(frame.receiver)):
+            frame = frame.parent
+        return frame is not None
+
+    def bound(self, node: ast.expr | ast.stmt, value: Value) -> None:
+        super().bound(node, value)
+        if isinstance(value, Tensor) and value.origin is not None:
+            self.assigned[node] = value.origin
+        elif (
+            isinstance(value, Instance) and _is_layer(value) and not self._is_inside_another(value)
+        ):
+            self._meet(ModelCall(value, Place(self.cx.frame.module.path, node), (), {}))
+
+    def called(
+        self, instance: Instance, method: Value, args: Sequence[Value], kwargs: dict[str, Value]
+    ) -> Value:
+        here, faults = self.cx.here, len(self.cx.faults)
+        try:
+            return super().called(instance, method, args, kwargs)
+        finally:
+            if _is_layer(instance):
+                failed = any(not fault.warning for fault in self.cx.faults[faults:])
+                self._meet(ModelCall(instance, here, args, kwargs), failed)
+
+    def _meet(self, call: ModelCall, failed: bool = False) -> None:
+        """Keep the call that says most: the first that fails, or else the first with a known shape."""
+        model, inputs = call.model, call.inputs
+        if model.origin is not None and model.origin.place is not None:
+            self.layer_places.add(model.origin.place)
+        if call.args and (self._is_inside_another(model) or any(tensor.node for tensor in inputs)):
+            self.parts.add(model)
+        elif _is_model(model) and call.place.path:
+            is_known = bool(inputs) and inputs[0].shape is not None
+            worth = bool(call.args) + is_known + (is_known and failed)
+            if worth > self.worth.get(model, -1):
+                self.calls[model], self.worth[model] = call, worth
+
+    def models(self) -> list[ModelCall]:
+        found = []
+        for model, call in self.calls.items():
+            declared = read(model.cells.get("_input_nest"))
+            inputs = leaves(declared)
+            if all(isinstance(each, Tensor) and each.shape for each in inputs):
+                call = call._replace(declared=declared)
+            if model not in self.parts or call.declared is not None:
+                found.append(call)
+        return found
