@@ -112,7 +112,7 @@ def check_source(
         for path, found in cx.importer.sources.items()
         if os.path.normpath(path) in cx.importer.modules
     ]
-    whole = report.status in ("checked", "skipped")
+    whole = not (cx.bugs or outcome.cut_short)
     ignores = [i for found in used for i in ignores_in(found, whole and found is source, cx.tally)]
     followed = [(likeliest, _mended(source, outcome, settings))]
     report = _file_report(source, outcome)
