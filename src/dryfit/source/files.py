@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from importlib.util import decode_source
 from typing import NamedTuple
 
-from dryfit.source.parsing import Unreadable, parse
+from dryfit.source.parsing import Unreadable, divides_truly, parse, unix_lines
 
-__all__ = ["Position", "Source", "Unreadable", "parse_source", "read_source"]
+__all__ = ["Position", "Source", "Unreadable", "parse_buffer", "parse_source", "read_source"]
 
 LARGEST_FILE = 64 << 20
 
@@ -41,7 +41,8 @@ class Source:
         self.path = path
         self.lines = text.split("\n")
         self.tree = tree
-        self.python2 = python2
+        # Whether `/` divides integers as Python 2 does.
+        self.python2 = python2 and not divides_truly(text)
         self.cells = cells
         self.notes = list(notes)
         self.content = b""
@@ -109,28 +110,36 @@ def read_source(path: str) -> Source:
 def parse_source(path: str, content: bytes) -> Source:
     if len(content) > LARGEST_FILE:
         raise Unreadable(f"it is larger than {LARGEST_FILE >> 20} MiB")
-    if path.endswith(".ipynb"):
+    text = _decoded(content)
+    # Standard input has no name to go by, and Kaggle's downloads have another suffix.
+    if path.lower().endswith(".ipynb") or (text.lstrip()[:1] == "{" and '"cell_type"' in text):
         from dryfit.source.notebooks import parse_notebook
 
-        source = Source(path, *parse_notebook(content))
+        source = Source(path, *parse_notebook(text))
     else:
-        text = _decoded(content)
         source = Source(path, text, *parse(text))
     source.content = content
     return source
 
 
+def parse_buffer(path: str, text: str) -> Source:
+    """A script as an editor holds it. Statements that are half typed are left out, with a note."""
+    text, omitted = unix_lines(text), list[str]()
+    source = Source(path, text, *parse(text, omitted))
+    source.notes += omitted
+    if not omitted:
+        # The mark keeps a coding line from being applied to text that is already decoded.
+        source.content = text.encode("utf-8-sig", errors="replace")
+    return source
+
+
 def _decoded(content: bytes) -> str:
     if content.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return _unix_lines(content.decode("utf-16", errors="replace"))
+        return unix_lines(content.decode("utf-16", errors="replace"))
     if b"\0" in content:
         raise Unreadable("it is not text")
     try:
         return decode_source(content)
     except (SyntaxError, UnicodeError, LookupError):
         # Stray bytes are nearly always in comments and strings, where they change no shape.
-        return _unix_lines(content.decode("utf-8-sig", errors="replace"))
-
-
-def _unix_lines(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        return unix_lines(content.decode("utf-8-sig", errors="replace"))

@@ -1,4 +1,4 @@
-"""Parsing text that Python itself may refuse: an indented paste, IPython's magics, Python 2."""
+"""Parsing text that Python itself may refuse: pastes, IPython's magics, older and newer Python."""
 
 from __future__ import annotations
 
@@ -7,58 +7,124 @@ import re
 import warnings
 from collections.abc import Iterator
 
+from dryfit.source.patches import Patched
+
+_MOST_OMISSIONS = 8
+
 
 class Unreadable(Exception):
     """A file cannot be read or parsed. The message says why, for the user."""
 
 
-def parse(text: str) -> tuple[ast.Module, bool]:
-    """The tree, with the text's own positions, and whether `/` divides integers as in Python 2."""
-    furthest: SyntaxError | None = None
-    for candidate, python2 in _candidates(text):
-        try:
-            tree = _parse(candidate)
-        except SyntaxError as error:
-            if furthest is None or (error.lineno or 0) > (furthest.lineno or 0):
-                furthest = error
-        except (ValueError, RecursionError, MemoryError):
-            raise Unreadable("it is nested too deeply, or is not Python") from None
+def parse(text: str, omitted: list[str] | None = None) -> tuple[ast.Module, bool]:
+    """The tree, with the text's own positions, and whether it is Python 2.
+
+    Given a list as `omitted`, statements that do not parse are left out, and the list says why.
+    """
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            tree, patched, python2 = _first_to_parse(text.encode(errors="replace"), omitted)
+    except SyntaxError as error:
+        raise Unreadable(_complaint(error)) from None
+    except (ValueError, RecursionError, MemoryError):
+        raise Unreadable("it is nested too deeply, or is not Python") from None
+    patched.restore(tree)
+    if "get_ipython()." in text:
+        from dryfit.source.exported import inline_magics
+
+        inline_magics(tree, text, _tree_if_readable)
+    return tree, python2
+
+
+def unix_lines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def divides_truly(text: str) -> bool:
+    """Whether Python 2 code asks for Python 3's `/`."""
+    return re.search(r"__future__\s+import[\s\w,(\\]*?\bdivision\b", text) is not None
+
+
+def _complaint(error: SyntaxError) -> str:
+    return f"syntax error on line {error.lineno}: {error.msg}"
+
+
+def _tree_if_readable(text: str) -> ast.Module | None:
+    try:
+        return parse(text)[0]
+    except Unreadable:
+        return None
+
+
+def _first_to_parse(code: bytes, omitted: list[str] | None) -> tuple[ast.Module, Patched, bool]:
+    failures: list[tuple[SyntaxError, Patched, bool]] = []
+    for candidate, python2 in _candidates(code):
+        if all(candidate.code != tried.code for _, tried, _ in failures):
+            if isinstance(result := _parse(candidate.code), ast.Module):
+                return result, candidate, python2
+            failures.append((result, candidate, python2))
+    error, furthest, python2 = max(failures, key=lambda failure: failure[0].lineno or 0)
+    if omitted is None:
+        raise error
+    return *_with_omissions(furthest, error, omitted), python2
+
+
+def _candidates(code: bytes) -> Iterator[tuple[Patched, bool]]:
+    """Ever more patched forms of the code, and whether each was taken for Python 2."""
+    plain = Patched(code)
+    yield plain, False
+    from dryfit.source.magics import magic_edits
+    from dryfit.source.pastes import prompt_edits, space_edits, tab_edits
+
+    for edits in (space_edits, prompt_edits, magic_edits):
+        plain = plain.edited(edits(plain.code))
+    yield plain, False
+    from dryfit.source.grammar import nodes_of
+    from dryfit.source.newer import newer_edits
+    from dryfit.source.python2 import python2_edits
+
+    nodes = nodes_of(plain.code)
+    newer, older = newer_edits(nodes), python2_edits(nodes)
+    for edits_made, python2 in ((newer, False), (newer + older, True)):
+        patched = plain.edited(edits_made)
+        yield patched, python2
+        # Python 2 took a tab for up to eight spaces. Where Python 3 refuses one, it looked like four.
+        for width in (8, 4) if python2 else (4, 8):
+            yield patched.edited(tab_edits(patched.code, width)), python2
+
+
+def _with_omissions(
+    patched: Patched, error: SyntaxError, omitted: list[str]
+) -> tuple[ast.Module, Patched]:
+    from dryfit.source.unfinished import omissions
+
+    for _ in range(_MOST_OMISSIONS):
+        omitted.append(_complaint(error))
+        for edit, last in omissions(patched.code, error.lineno or 1):
+            candidate = patched.edited([edit])
+            if isinstance(result := _parse(candidate.code), ast.Module):
+                return result, candidate
+            if (result.lineno or 0) > max(last, error.lineno or 0):
+                patched, error = candidate, result
+                break
         else:
-            return tree, python2 and not re.search(r"__future__\s+import[^#]*?\bdivision\b", text)
-    assert furthest is not None
-    raise Unreadable(f"syntax error on line {furthest.lineno}: {furthest.msg}")
+            break
+    raise error
 
 
-def _candidates(text: str) -> Iterator[tuple[str, bool]]:
-    yield text, False
-    from dryfit.source.magics import without_magics
-
-    plain = without_magics(text)
-    if plain != text:
-        yield plain, False
-    from dryfit.source.python2 import as_python3
-
-    patched = as_python3(plain)
-    if patched != plain:
-        yield patched, True
-    if "\t" in patched:
-        # Python 2 let a tab stand for the spaces up to the next multiple of eight.
-        yield re.sub(r"(?m)^[ \t]+", lambda indent: indent[0].expandtabs(8), patched), True
-
-
-def _parse(text: str) -> ast.Module:
+def _parse(code: bytes) -> ast.Module | SyntaxError:
+    """Code that is indented as a whole is parsed as the body of an `if`."""
+    text = code.decode(errors="replace")
     first = re.search(r"(?m)^[ \t]*[^\s#]", text)
     indented = first is not None and first[0][0] in " \t"
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        if not indented:
-            return ast.parse(text)
-        try:
-            tree = ast.increment_lineno(ast.parse("if 1:\n" + text), -1)
-        except SyntaxError as error:
-            error.lineno = (error.lineno or 2) - 1
-            raise
-    wrapper = tree.body[0]
-    assert isinstance(wrapper, ast.If)
-    tree.body[:1] = wrapper.body
+    try:
+        tree = ast.parse("if 1:\n" * indented + text)
+    except SyntaxError as error:
+        error.lineno = (error.lineno or 1 + indented) - indented
+        return error.with_traceback(None)
+    if indented:
+        wrapper = ast.increment_lineno(tree, -1).body[0]
+        assert isinstance(wrapper, ast.If)
+        tree.body[:1] = wrapper.body
     return tree

@@ -1,64 +1,51 @@
-"""Patching Python 2's forms into Python 3, keeping lines and nearly all columns.
-
-tree-sitter only finds the places. Its own tree is never interpreted: it accepts wrong indentation.
-"""
+"""Patching Python 2's forms into Python 3."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-import tree_sitter_python
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
-Edit = tuple[int, int, bytes]
-
-_PARSER = Parser(Language(tree_sitter_python.language()))
+from dryfit.source.grammar import names_exception, over, text_of
+from dryfit.source.patches import Edit
 
 
-def as_python3(text: str) -> str:
-    code = text.encode(errors="replace")
-    edits: list[Edit] = []
-    pending = [_PARSER.parse(code).root_node]
-    while pending:
-        node = pending.pop()
-        edits += _edits(
-            node, code[node.start_byte : node.end_byte] if not node.child_count else b""
-        )
-        pending += node.children
-    for start, end, replacement in sorted(edits, reverse=True):
-        code = code[:start] + replacement.ljust(end - start) + code[end:]
-    return code.decode(errors="replace")
+def python2_edits(nodes: Sequence[Node]) -> list[Edit]:
+    return [edit for node in nodes if node.type in _KINDS for edit in _edits(node)]
 
 
-def _over(node: Node, replacement: bytes) -> Edit:
-    return node.start_byte, node.end_byte, replacement
+_KINDS = frozenset({
+    "print_statement", "exec_statement", "chevron", "except_clause", "raise_statement", "<>", "integer",
+    "string_start", "string_end", "identifier", "tuple_pattern",
+})  # fmt: skip
 
 
-def _edits(node: Node, text: bytes) -> Iterator[Edit]:
+def _edits(node: Node) -> Iterator[Edit]:
     kind, children = node.type, node.children
+    text = b"" if children else text_of(node)
     if kind in ("print_statement", "exec_statement"):
         # What is printed is still evaluated, as a tuple.
-        yield _over(children[0], b"(")
+        yield over(children[0], b"(")
         yield node.end_byte, node.end_byte, b")"
-    elif kind == ">>" and node.parent is not None and node.parent.type == "chevron":
-        yield _over(node, b"")
-    elif kind == "except_clause":
-        yield from [_over(child, b" as ") for child in children if child.type == ","]
+    elif kind == "chevron":
+        yield over(children[0], b"")
+    elif kind == "except_clause" and names_exception(node):
+        yield over(children[2], b" as ")
     elif kind == "raise_statement" and len(children) > 1 and children[1].type == "expression_list":
-        yield _over(children[1].children[1], b";")
+        yield over(children[1].children[1], b";")
     elif kind == "<>":
-        yield _over(node, b"!=")
-    elif kind == "integer" and re.fullmatch(rb"0[0-7]+[lL]?", text):
-        yield _over(node, b"%d" % int(text.rstrip(b"lL"), 8))
+        yield over(node, b"!=")
+    elif kind == "integer" and re.fullmatch(rb"0+[1-7][0-7]*[lL]?", text):
+        yield over(node, b"0o" + text.rstrip(b"lL"))
     elif kind == "integer" and text.endswith((b"l", b"L")):
-        yield _over(node, text[:-1])
+        yield over(node, text[:-1])
     elif kind in ("string_start", "string_end") and text == b"`":
-        yield _over(node, b"(" if kind == "string_start" else b")")
+        yield over(node, b"repr(" if kind == "string_start" else b")")
     elif kind == "string_start" and text.lower().startswith(b"ur"):
-        yield _over(node, b" " + text[1:])
+        yield over(node, text[1:])
     elif kind == "identifier" and text in (b"async", b"await"):
-        yield _over(node, text[:-1] + b"_")
+        yield over(node, text + b"_")
     elif kind == "tuple_pattern" and node.parent is not None and "parameters" in node.parent.type:
         # The names become parameters of their own, so that a call with one tuple is not followed.
-        yield from (_over(children[0], b""), _over(children[-1], b""))
+        yield from (over(children[0], b""), over(children[-1], b""))
