@@ -7,7 +7,15 @@ from collections.abc import Callable
 from dryfit.libraries.common.elementwise import broadcast_all, common_dtype
 from dryfit.libraries.jax.models import array_op
 from dryfit.libraries.jax.tracing import require_concrete
-from dryfit.libraries.numpy import conversion, joining, products, reductions, reshaping, searching
+from dryfit.libraries.numpy import (
+    conversion,
+    joining,
+    linalg,
+    products,
+    reductions,
+    reshaping,
+    searching,
+)
 from dryfit.libraries.numpy.arguments import count_up_to, flat_shape, floating
 from dryfit.libraries.registry import attribute, function
 from dryfit.libraries.signatures import Axes
@@ -245,6 +253,18 @@ def chained_product(arrays: list[Tensor]) -> Tensor:
     for array in arrays[1:]:
         result = products.matrix_product(result, array)
     return result
+
+
+@array_op("jax.numpy.histogram")
+def histogram(a: Tensor, bins: Value = 10, *settings: Value, **options: Value) -> Value:
+    count = bins.dims[0] - 1 if isinstance(bins, Tensor) and bins.dims else as_size(bins)
+    return Tensor((count,), "float64"), Tensor((count + 1,), "float64")
+
+
+@array_op("jax.numpy.linalg.solve")
+def solve(a: Tensor, b: Tensor) -> Tensor:
+    linalg.inverse(a)
+    return products.matrix_product(a.like(floating(a.dtype)), b)
 
 
 @array_op("jax.numpy.linalg.lstsq")

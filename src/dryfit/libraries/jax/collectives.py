@@ -12,9 +12,9 @@ from dryfit.libraries.jax.tracing import TRACES, derived_array
 from dryfit.libraries.jax.trees import map_tree
 from dryfit.libraries.numpy.arguments import floating
 from dryfit.libraries.registry import function
-from dryfit.shapes.checks import Mismatch, Shape, normal_axis, require_equal, show
+from dryfit.shapes.checks import Shape, Undecided, normal_axis
 from dryfit.shapes.reshaping import replaced
-from dryfit.sizes import OPAQUE, Size, product, symbol
+from dryfit.sizes import OPAQUE, Size, differ, product, symbol
 from dryfit.values import Tensor, Unknown, Value
 from dryfit.values.joins import is_size
 
@@ -77,12 +77,8 @@ def _scattered(shape: Shape, axis: int, count: Size, tiled: bool) -> Shape:
     axis = normal_axis(axis, shape)
     if tiled:
         return shard_shape(shape, [*[1] * axis, count])
-
-    def fault(*sizes: Size) -> Mismatch:
-        message = f"axis {axis} of {show(shape)} must be as long as the mapped axis, {count}"
-        return Mismatch("split-size", message, *sizes)
-
-    require_equal(shape[axis], count, fault)
+    if differ(shape[axis], count):
+        raise Undecided  # `pmap` refuses this, and `vmap` does not
     return replaced(shape, axis)
 
 

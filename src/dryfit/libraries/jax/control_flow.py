@@ -15,7 +15,7 @@ from dryfit.libraries.jax.tracing import (
     setting,
     tracing,
 )
-from dryfit.libraries.jax.trees import Path, Walk, is_opaque, map_tree, place_in
+from dryfit.libraries.jax.trees import Path, Walk, is_opaque, map_prefix, map_tree, place_in
 from dryfit.libraries.registry import function
 from dryfit.shapes.checks import Mismatch, Undecided, counted, require_equal, show
 from dryfit.shapes.reshaping import replaced
@@ -116,16 +116,31 @@ def scan(
     reverse: Value = False,
     unroll: Value = 1,
 ) -> Value:
+    return scan_along(cx, f, init, xs, 0, 0, length)
+
+
+@function("jax.internal.scan_along")
+def scan_along(
+    cx: Machine,
+    f: Value,
+    init: Value,
+    xs: Value,
+    in_axes: Value,
+    out_axes: Value,
+    length: Size | None = None,
+) -> Value:
+    """A scan with axes as `vmap` takes them."""
     with tracing(cx, "scan", marker(cx, "`scan` gives its body tracers")) as trace:
         advice = "put the axis to go along first, and close over what is the same at every step"
         elements = Elements(cx, trace, length, advice)
 
-        def element(path: Path, leaf: Value) -> Value:
-            return elements.of(leaf, 0, f"`xs{place_in(path)}`")
+        def element(path: Path, axis: Value, leaf: Value) -> Value:
+            return elements.of(leaf, axis, f"`xs{place_in(path)}`")
 
-        step = Walk(cx, element).over(xs)
+        step = map_prefix(cx, element, in_axes, xs, "the inputs and `in_axes`")
+        trace.length = elements.length
         carry, outputs = _pair(cx.call(f, (tracers(cx, init, trace), step)))
-    return _carried(cx, init, carry), map_tree(cx, elements.stacked, outputs)
+    return _carried(cx, init, carry), elements.results(outputs, out_axes)
 
 
 @function("jax.lax.while_loop")

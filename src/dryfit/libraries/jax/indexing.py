@@ -8,8 +8,9 @@ from dryfit.libraries.jax.models import array_op
 from dryfit.libraries.jax.tracing import STATIC_ADVICE, require_concrete
 from dryfit.libraries.numpy import searching
 from dryfit.libraries.numpy.arguments import flat_shape
-from dryfit.libraries.numpy.operators import require_fits, require_within
+from dryfit.libraries.numpy.operators import require_within
 from dryfit.libraries.registry import attribute, function, kind
+from dryfit.shapes.broadcasting import broadcast_to
 from dryfit.shapes.checks import Mismatch, Undecided, normal_axis, show, warn
 from dryfit.shapes.indexing import Picks, require_position
 from dryfit.sizes import DATA, Sym, differ, same, symbol
@@ -121,7 +122,7 @@ def update_part(
         if not (isinstance(key, Tensor) and key.dtype == "bool" and given.shape in ((), None)):
             target = _selected(selection, key, _DROPPED if mode is None else "").dims
             if not any(same(size, 0) for size in target):
-                require_fits(given.dims, target)
+                broadcast_to(given.dims, target)
     except Undecided:
         pass
     return selection.like()

@@ -58,8 +58,11 @@ class Elements:
             self._length = symbol("n", LENGTH)
         return self._length
 
-    def of(self, leaf: Value, axis: int, name: str) -> Value:
-        if not isinstance(leaf, Tensor | int | float | Sym):
+    def of(self, leaf: Value, axis: Value, name: str) -> Value:
+        """One element. With `None` for the axis, every element is the leaf itself."""
+        if axis is None:
+            return leaf
+        if not isinstance(axis, int) or not isinstance(leaf, Tensor | int | float | Sym):
             return Unknown()
         array = as_tensor(leaf)
         shape = array.shape
@@ -102,9 +105,18 @@ class Elements:
                 if len(fault.mismatch.notes) > count:
                     fault.mismatch.culprits = (*fault.mismatch.culprits, self.trace.made)
 
-    def stacked(self, leaf: Value, axis: int = 0) -> Value:
-        result = with_axis(self.cx, leaf, self.length, axis)
-        return mark(self.cx, result, staging()) if isinstance(result, Tensor) else result
+    def results(self, tree: Value, out_axes: Value) -> Value:
+        """The results for all the elements, from those for one."""
+
+        def stacked(path: Path, axis: Value, leaf: Value) -> Value:
+            if axis is None:
+                return as_tracer(self.cx, leaf, None)
+            if not isinstance(axis, int):
+                return Unknown()
+            result = with_axis(self.cx, leaf, self.length, axis)
+            return mark(self.cx, result, staging()) if isinstance(result, Tensor) else result
+
+        return map_prefix(self.cx, stacked, out_axes, tree, "the results and `out_axes`")
 
 
 def _argument(path: Path) -> str:
@@ -141,19 +153,13 @@ class Mapped:
         with tracing(cx, self.name, self.made, staged=self.name == "pmap") as trace:
             elements = Elements(cx, trace, self.axis_size, _UNMAPPED)
             given, keywords = self._elements(elements, args, kwargs)
-            trace.axes[self.axis_name] = elements.length
+            trace.length = trace.axes[self.axis_name] = elements.length
             if self.name == "pmap":
                 _require_devices(cx, elements.length, self.made)
             result = elements.explaining(lambda: cx.call(self.fun, given, keywords))
         if all(element.shape == () for element in elements.taken):
             check_scalar_use(cx, tuple(elements.taken), result)
-
-        def stacked(path: Path, axis: Value, leaf: Value) -> Value:
-            if axis is None:
-                return as_tracer(cx, leaf, None)
-            return elements.stacked(leaf, axis) if isinstance(axis, int) else Unknown()
-
-        return map_prefix(cx, stacked, self.out_axes, result, "the results and `out_axes`")
+        return elements.results(result, self.out_axes)
 
     def _elements(
         self, elements: Elements, args: Sequence[Value], kwargs: dict[str, Value]
@@ -161,9 +167,7 @@ class Mapped:
         cx, count = elements.cx, len(args)
 
         def element(path: Path, axis: Value, leaf: Value) -> Value:
-            if axis is None:
-                return leaf
-            return elements.of(leaf, axis, _argument(path)) if isinstance(axis, int) else Unknown()
+            return elements.of(leaf, axis, _argument(path))
 
         axes = _per_argument(self.in_axes, count, "in_axes", self.made)
         if not self.statics.known:
@@ -223,7 +227,7 @@ def map_in_turn(cx: Machine, f: Value, xs: Value, *, batch_size: Value = None) -
         elements = Elements(cx, trace, None, "close over what is the same for every element")
         element = map_tree(cx, lambda leaf: elements.of(leaf, 0, "an input"), xs)
         result = elements.explaining(lambda: cx.call(f, (element,)))
-    return map_tree(cx, elements.stacked, result)
+    return elements.results(result, 0)
 
 
 @function("jax.numpy.apply_along_axis")

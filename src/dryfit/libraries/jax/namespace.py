@@ -15,7 +15,7 @@ _FUNCTIONS = """
     degrees delete diag diagflat diagonal diff digitize divide dot dsplit dstack empty empty_like
     equal exp exp2 expand_dims expm1 eye fabs flip fliplr flipud float_power floor floor_divide fmax
     fmin fmod frombuffer full full_like gcd geomspace greater greater_equal hamming hanning heaviside
-    histogram hsplit hstack hypot i0 identity imag indices inner insert interp invert isclose
+    hsplit hstack hypot i0 identity imag indices inner insert interp invert isclose
     iscomplex isfinite isin isinf isnan isneginf isposinf isreal ix_ kron lcm left_shift less
     less_equal linspace log log10 log1p log2 logaddexp logaddexp2 logical_and logical_not logical_or
     logical_xor logspace matmul maximum mean median meshgrid minimum mod moveaxis multiply nan_to_num
@@ -38,7 +38,7 @@ _METHODS = """
     __le__ __gt__ __ge__
 """
 _LINEAR_ALGEBRA = """
-    cholesky det eig eigh eigvals eigvalsh inv matrix_power matrix_rank norm pinv qr slogdet solve svd
+    cholesky det eig eigh eigvals eigvalsh inv matrix_power matrix_rank norm pinv qr slogdet svd
 """
 
 kind(ARRAY)

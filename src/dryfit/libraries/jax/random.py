@@ -114,7 +114,8 @@ def standard(key: Value, shape: Value = (), dtype: Value = None) -> Tensor:
 def uniform(
     key: Value, shape: Value = (), dtype: Value = None, minval: Value = 0, maxval: Value = 1
 ) -> Tensor:
-    return _draw(key, shape, _floats(dtype), minval, maxval)
+    result = _draw(key, shape, _floats(dtype))
+    return broadcast_all((result, as_tensor(minval), as_tensor(maxval)), result.dtype)
 
 
 @array_op("jax.random.randint")

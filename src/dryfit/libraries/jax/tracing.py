@@ -34,6 +34,8 @@ class Trace:
     def __init__(self, name: str, made: Value, staged: bool) -> None:
         self.name, self.made, self.staged = name, made, staged
         self.axes: dict[Value, Size] = {}
+        # How many elements it goes through, if it maps or scans.
+        self.length: Size | None = None
         self.numbers: set[object] = set()
 
 

@@ -115,6 +115,17 @@ def slid(
     return tuple(result)
 
 
+def spread_all(
+    sizes: Shape, window: Shape, strides: Shape | None, padding: Padding, dilations: Shape | None
+) -> Shape:
+    """The sizes that a transposed convolution gives."""
+    if not isinstance(padding, str):
+        return slid(sizes, window, None, padding, strides, dilations)
+    steps = _per_axis(strides, len(sizes), "strides")
+    axes = zip(sizes, window, steps, _per_axis(dilations, len(sizes), "dilations"), strict=True)
+    return tuple([spread(size, width, step, padding, gap) for size, width, step, gap in axes])
+
+
 def _named(lhs: Tensor, rhs: Tensor, layout: Layout) -> tuple[dict[str, Size], dict[str, Size]]:
     shape, kernel = lhs.with_rank(len(layout.inputs)), rhs.with_rank(len(layout.kernel))
     require_rank(shape, len(layout.inputs), what=f"an input laid out as {layout.inputs}")
@@ -195,16 +206,7 @@ def transposed_convolution(
     sizes, window = [
         tuple([named[letter] for letter in layout.spatial]) for named in (given, kernel)
     ]
-    added, count = read_padding(padding, len(sizes)), len(sizes)
-    if isinstance(added, str):
-        steps, dilations = (
-            _per_axis(strides, count, "strides"),
-            _per_axis(rhs_dilation, count, "dilations"),
-        )
-        axes = zip(sizes, window, steps, dilations, strict=True)
-        result = tuple([spread(size, width, step, added, gap) for size, width, step, gap in axes])
-    else:
-        result = slid(sizes, window, None, added, strides, rhs_dilation)
+    result = spread_all(sizes, window, strides, read_padding(padding, len(sizes)), rhs_dilation)
     return _output(layout, given["N"], kernel[made], result, lhs)
 
 

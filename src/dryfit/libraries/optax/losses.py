@@ -58,7 +58,7 @@ def _paired(outputs: Tensor, targets: Tensor | None, advice: str = _SAME_SHAPE) 
     return Tensor(shape, dtype)
 
 
-@array_op("optax.{l2_loss,squared_error,log_cosh}")
+@array_op("optax.{l2_loss,squared_error}")
 def strict_error(predictions: Tensor, targets: Tensor | None = None) -> Tensor:
     if targets is None or predictions.shape is None or targets.shape is None:
         known = targets if predictions.shape is None and targets is not None else predictions
@@ -73,7 +73,7 @@ def strict_error(predictions: Tensor, targets: Tensor | None = None) -> Tensor:
     return Tensor([require_equal(a, b, fault) for a, b in pairs], floating(predictions.dtype))
 
 
-@array_op("optax.huber_loss")
+@array_op("optax.{huber_loss,log_cosh}")
 def huber(predictions: Tensor, targets: Tensor | None = None, delta: Value = 1.0) -> Tensor:
     return _paired(predictions, targets)
 

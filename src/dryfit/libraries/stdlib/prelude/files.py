@@ -72,6 +72,12 @@ class Path:
     def read_text(self, *args, **kwargs):
         return io.text_of(self._path)
 
+    def read_bytes(self):
+        return open(self._path, "rb").read()
+
+    def write_bytes(self, data):
+        return open(self._path, "wb").write(data)
+
     def write_text(self, *args, **kwargs):
         remember_written(self._path, unknown())
 

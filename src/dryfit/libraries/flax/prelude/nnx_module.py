@@ -1,0 +1,255 @@
+"""NNX's modules, variables and random streams.
+
+A module is no pytree here: transformations pass it on as it is, which is how NNX's own behave.
+"""
+
+import jax
+import jax.numpy as jnp
+from dryfit.intrinsics import built, export, is_unknown, unknown
+from flax.internal import nodes_in, states_of
+from flax.nnx import clone, update
+
+from dryfit.libraries.flax.prelude.linen_module import in_turn
+
+
+@export("flax.nnx.{Variable,VariableState}")
+class Variable:
+    _nnx_variable = _joins_by_field = True
+    _tree_fields = ("__tensor__",)
+
+    def __init__(self, value, **metadata):
+        built()
+        self.__tensor__ = value
+
+    @property
+    def value(self):
+        return self.__tensor__
+
+    @value.setter
+    def value(self, value):
+        self.__tensor__ = value
+
+    raw_value = value
+
+    def get_value(self):
+        return self.__tensor__
+
+    def set_value(self, value):
+        self.__tensor__ = value
+
+    def replace(self, value, **metadata):
+        return type(self)(value)
+
+    def __getattr__(self, name):
+        return getattr(self.__tensor__, name)
+
+    def __getitem__(self, key):
+        return self.__tensor__ if key is ... else self.__tensor__[key]
+
+    def __setitem__(self, key, value):
+        self.__tensor__ = value if key is ... else self.__tensor__.at[key].set(value)
+
+    def __len__(self):
+        return len(self.__tensor__)
+
+    def __iter__(self):
+        return iter(self.__tensor__)
+
+    def __bool__(self):
+        return unknown("bool")
+
+    def __neg__(self):
+        return -self.__tensor__
+
+    def __add__(self, other):
+        return self.__tensor__ + _plain(other)
+
+    def __truediv__(self, other):
+        return self.__tensor__ / _plain(other)
+
+    def __lt__(self, other):
+        return self.__tensor__ < _plain(other)
+
+    def __matmul__(self, other):
+        return self.__tensor__ @ _plain(other)
+
+    def __rmatmul__(self, other):
+        return other @ self.__tensor__
+
+    def __radd__(self, other):
+        return other + self.__tensor__
+
+    def __iadd__(self, other):
+        self.__tensor__ = self + other
+        return self
+
+    __sub__ = __mul__ = __pow__ = __mod__ = __floordiv__ = __add__
+    __rsub__ = __rmul__ = __rpow__ = __radd__
+    __rtruediv__ = __truediv__
+    __le__ = __gt__ = __ge__ = __lt__
+    __isub__ = __imul__ = __iadd__
+
+
+def _plain(value):
+    return value.__tensor__ if not is_unknown(value) and isinstance(value, Variable) else value
+
+
+@export("flax.nnx.Param")
+class Param(Variable):
+    pass
+
+
+@export("flax.nnx.BatchStat")
+class BatchStat(Variable):
+    pass
+
+
+@export("flax.nnx.Cache")
+class Cache(Variable):
+    pass
+
+
+@export("flax.nnx.Intermediate")
+class Intermediate(Variable):
+    pass
+
+
+@export("flax.nnx.{Pytree,Object}")
+class Node:
+    """An `_outlined` class leaves some of the real one's variables out."""
+
+    _nnx_node = True
+
+
+@export("flax.nnx.Module")
+class Module(Node):
+    _entry_method = "__call__"
+
+    def set_attributes(self, *filters, raise_if_not_found=True, **attributes):
+        for _, module in nodes_in(self):
+            for name, value in attributes.items():
+                if hasattr(module, name):
+                    setattr(module, name, unknown() if filters else value)
+
+    def train(self, **attributes):
+        self.set_attributes(deterministic=False, use_running_average=False, **attributes)
+
+    def eval(self, **attributes):
+        self.set_attributes(deterministic=True, use_running_average=True, **attributes)
+
+    def iter_modules(self):
+        return iter(nodes_in(self))
+
+    def sow(self, variable_type, name, value, **options):
+        setattr(self, name, unknown())
+        return unknown("bool")
+
+    def perturb(self, name, value, variable_type=None):
+        return value
+
+
+@export("flax.nnx.view")
+def view(node, **attributes):
+    twin = clone(node)
+    Module.set_attributes(twin, **attributes)
+    return twin
+
+
+@export("flax.nnx.List")
+def listed(it=()):
+    return list(it)
+
+
+@export("flax.nnx.Dict")
+def keyed(*args, **kwargs):
+    return dict(*args, **kwargs)
+
+
+@export("flax.nnx.{data,static}")
+def marked(value):
+    return value
+
+
+@export("flax.nnx.Sequential")
+class Sequential(Module):
+    def __init__(self, *fns):
+        self.layers = list(fns)
+
+    def __call__(self, *args, rngs=None, **kwargs):
+        return in_turn(self.layers, args, kwargs)
+
+
+class Stream:
+    def __call__(self):
+        return jax.random.key(0)
+
+    def __getattr__(self, name):
+        return lambda *args, **kwargs: getattr(jax.random, name)(self(), *args, **kwargs)
+
+
+@export("flax.nnx.Rngs")
+class Rngs(Node):
+    _outlined = True
+
+    def __init__(self, default=None, **streams):
+        for name in streams:
+            setattr(self, name, Stream())
+
+    def __call__(self):
+        return jax.random.key(0)
+
+    def __getattr__(self, name):
+        draws = ("normal", "uniform", "bernoulli", "randint", "categorical", "permutation")
+        if name in draws:
+            return getattr(Stream(), name)
+        return Stream() if name in ("params", "dropout", "default") else unknown()
+
+    def __getitem__(self, name):
+        return Stream()
+
+
+class GraphDef:
+    _tree_fields = ()
+
+    def __init__(self, node):
+        self._node = clone(node)
+
+    def apply(self, *states):
+        return unknown()
+
+
+@export("flax.nnx.graphdef")
+def graphdef(node, **options):
+    return GraphDef(node)
+
+
+@export("flax.nnx.{state,variables}")
+def state(node, *filters, **options):
+    states = states_of(node, *filters)
+    return states if len(filters) > 1 else states[0]
+
+
+@export("flax.nnx.split")
+def split(node, *filters, **options):
+    return GraphDef(node), *states_of(node, *filters)
+
+
+@export("flax.nnx.merge")
+def merge(graphdef, *states, **options):
+    node = clone(graphdef._node)
+    update(node, *states)
+    return node
+
+
+@export("flax.nnx.{Optimizer,ModelAndOptimizer}")
+class Optimizer(Node):
+    """A step changes no shape."""
+
+    _outlined = True
+
+    def __init__(self, model, tx, wrt=Param, **options):
+        self.model, self.tx, self.wrt = model, tx, wrt
+        self.step = Variable(jnp.zeros((), "uint32"))
+
+    def update(self, *args, **kwargs):
+        return None

@@ -1,0 +1,119 @@
+"""NNX's transformations: JAX's own, for functions that may take modules."""
+
+import jax
+from dryfit.intrinsics import export, is_unknown, unknown
+from flax.internal import is_node
+from jax.internal import scan_along
+
+from dryfit.libraries.flax.prelude.nnx_module import Param, state
+
+
+def _decorating(transform):
+    """The function may be given at once, or to the result."""
+
+    def decorate(f=None, **options):
+        options.pop("graph", None)
+        options.pop("transform_metadata", None)
+        return (lambda f: transform(f, **options)) if f is None else transform(f, **options)
+
+    return decorate
+
+
+JIT = export("flax.nnx.jit")(_decorating(jax.jit))
+REMAT = export("flax.nnx.remat")(_decorating(jax.checkpoint))
+VMAP = export("flax.nnx.vmap")(_decorating(jax.vmap))
+PMAP = export("flax.nnx.pmap")(_decorating(jax.pmap))
+GRAD = export("flax.nnx.grad")(_decorating(_grad))
+VALUE_AND_GRAD = export("flax.nnx.value_and_grad")(_decorating(_value_and_grad))
+SCAN = export("flax.nnx.scan")(_decorating(_scan))
+
+
+@export("flax.nnx.eval_shape")
+def eval_shape(f, *args, **kwargs):
+    return jax.eval_shape(f, *args, **kwargs)
+
+
+@export("flax.nnx.cached_partial")
+def cached_partial(f, *cached, **options):
+    return lambda *args, **kwargs: f(*cached, *args, **kwargs)
+
+
+@export("flax.nnx.split_rngs")
+def split_rngs(node=None, **options):
+    return (lambda f: f) if node is None else unknown()
+
+
+@export("flax.nnx.DiffState")
+class DiffState:
+    def __init__(self, argnum, filter):
+        self.argnum, self.filter = argnum, filter
+
+
+def _value_and_grad(f, argnums=0, has_aux=False, **options):
+    several = isinstance(argnums, (tuple, list))
+    chosen = argnums if several else [argnums]
+    chosen = [one if isinstance(one, DiffState) else DiffState(one, Param) for one in chosen]
+    differentiated = jax.value_and_grad(f, tuple([one.argnum for one in chosen]), has_aux)
+
+    def run(*args, **kwargs):
+        value, slopes = differentiated(*args, **kwargs)
+        slopes = [
+            state(args[one.argnum], one.filter) if is_node(args[one.argnum]) else slopes[index]
+            for index, one in enumerate(chosen)
+        ]
+        return value, tuple(slopes) if several else slopes[0]
+
+    return run
+
+
+def _grad(f, argnums=0, has_aux=False, **options):
+    both = _value_and_grad(f, argnums, has_aux)
+
+    def run(*args, **kwargs):
+        value, slopes = both(*args, **kwargs)
+        return (slopes, value[1]) if has_aux else slopes
+
+    return run
+
+
+@export("flax.nnx.Carry")
+class Carry:
+    pass
+
+
+def _without_carry(axes, items):
+    return tuple([item for axis, item in zip(axes, items) if axis is not Carry])
+
+
+def _carry_of(axes, items):
+    return ([item for axis, item in zip(axes, items) if axis is Carry] or [None])[0]
+
+
+def _with_carry(axes, carry, items):
+    rest = list(items)
+    return tuple([carry if axis is Carry else rest.pop(0) for axis in axes])
+
+
+def _scan(f, in_axes=(Carry, 0), out_axes=(Carry, 0), length=None, **options):
+    if is_unknown(in_axes) or is_unknown(out_axes):
+        return unknown()
+    several = isinstance(out_axes, (tuple, list))
+    leaving = out_axes if several else (out_axes,)
+
+    def run(*args):
+        entering = in_axes if isinstance(in_axes, (tuple, list)) else [in_axes for _ in args]
+
+        def step(carry, xs):
+            result = f(*_with_carry(entering, carry, xs))
+            result = result if several else (result,)
+            if is_unknown(result):
+                return result, result
+            return _carry_of(leaving, result), _without_carry(leaving, result)
+
+        axes = _without_carry(entering, entering), _without_carry(leaving, leaving)
+        start, xs = _carry_of(entering, args), _without_carry(entering, args)
+        carry, outputs = scan_along(step, start, xs, *axes, length)
+        result = _with_carry(leaving, carry, outputs)
+        return result if several else result[0]
+
+    return run
