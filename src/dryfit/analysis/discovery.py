@@ -14,12 +14,33 @@ _LARGEST_GITIGNORE = 1 << 20
 _IgnoreFile = tuple[str, Callable[[str], bool | None]]
 
 
-def discover(paths: Sequence[str], exclude: Sequence[str] = ()) -> list[str]:
-    """Each file once, relative to the working folder. One that is named is checked whatever its name."""
+def discover(paths: Sequence[str], exclude: Sequence[str] = (), force: bool = False) -> list[str]:
+    """Each file once, relative to the working folder.
+
+    One that is named is checked whatever its name, unless it is excluded and `force` is set.
+    """
     found: list[str] = []
     for path in paths:
-        found += _walk(path, exclude) if os.path.isdir(path) else [path]
-    return list(dict.fromkeys([p if p == "-" else os.path.relpath(p or ".") for p in found]))
+        if not (force and is_excluded(path, exclude)):
+            found += _walk(path, exclude) if os.path.isdir(path) and path != "-" else [path]
+    return list(dict.fromkeys([p if p == "-" else _relative(p) for p in found]))
+
+
+def is_excluded(path: str, patterns: Sequence[str]) -> bool:
+    """Whether a pattern matches a path, or one of its folders that does not hold the working folder."""
+    path = os.path.abspath(path)
+    while not (os.getcwd() + os.sep).startswith(path + os.sep) and path != os.path.dirname(path):
+        if _matches(path, patterns):
+            return True
+        path = os.path.dirname(path)
+    return False
+
+
+def _relative(path: str) -> str:
+    try:
+        return os.path.relpath(path or ".")
+    except ValueError:  # it is on another drive
+        return os.path.abspath(path)
 
 
 def _walk(root: str, exclude: Sequence[str]) -> Iterator[str]:
@@ -28,11 +49,11 @@ def _walk(root: str, exclude: Sequence[str]) -> Iterator[str]:
     for folder, folders, files in os.walk(root):
         ignoring = inherited.pop(folder) + _ignore_file(folder, ".gitignore")
         entries = [(name, "/") for name in folders if not _is_environment(folder, name)]
-        entries += [(name, "") for name in files if name.endswith(_SUFFIXES)]
+        entries += [(name, "") for name in files if _is_program(folder, name)]
         folders.clear()
         for name, slash in sorted(entries):
             path = os.path.join(folder, name)
-            if _is_excluded(path, exclude) or _is_ignored(path, slash, ignoring):
+            if _matches(path, exclude) or _is_ignored(path, slash, ignoring):
                 continue
             if slash:
                 folders.append(name)
@@ -41,14 +62,24 @@ def _walk(root: str, exclude: Sequence[str]) -> Iterator[str]:
                 yield path
 
 
+def _is_program(folder: str, name: str) -> bool:
+    """Editors and macOS leave hidden files with a program's suffix, and some are dead links."""
+    named = name.lower().endswith(_SUFFIXES) and not name.startswith(".")
+    return named and os.path.isfile(os.path.join(folder, name))
+
+
 def _is_environment(folder: str, name: str) -> bool:
     marks = (os.path.join(folder, name, mark) for mark in ("pyvenv.cfg", "conda-meta"))
     return name.startswith(".") or name in _SKIPPED or any(map(os.path.exists, marks))
 
 
-def _is_excluded(path: str, patterns: Sequence[str]) -> bool:
-    names = (path, os.path.relpath(path), os.path.basename(path)) if patterns else ()
-    return any(fnmatch(name, os.path.normpath(pattern)) for name in names for pattern in patterns)
+def _matches(path: str, patterns: Sequence[str]) -> bool:
+    # `**/` also stands for no folder at all.
+    forms = [os.path.normpath(form) for p in patterns for form in (p, p.replace("**/", ""))]
+    names = (_relative(path), os.path.basename(path)) if patterns else ()
+    return any(
+        fnmatch(name, form) for form in forms for name in ([path] if os.path.isabs(form) else names)
+    )
 
 
 def _ignore_file(folder: str, name: str) -> list[_IgnoreFile]:
@@ -65,7 +96,8 @@ def _ignore_file(folder: str, name: str) -> list[_IgnoreFile]:
     patterns = []
     for line in lines:
         try:
-            patterns += GitIgnoreSpec.from_lines([line]).patterns
+            # `a/**` ignores what is in the folder. pathspec would match the folder itself too.
+            patterns += GitIgnoreSpec.from_lines([line + "/*" * line.endswith("/**")]).patterns
         except ValueError:
             continue  # git passes over a pattern that it cannot read, too
     spec = GitIgnoreSpec(patterns)

@@ -75,6 +75,12 @@ def _add_check_options(parser: argparse.ArgumentParser) -> None:
         ("exclude", "PATTERN,...", "leave out these files and folders"),
     ):
         add(f"--{key}", type=_setting(key, _names), action="extend", metavar=metavar, help=text)
+    add(
+        "--force-exclude",
+        action="store_true",
+        help="leave out excluded files even if they are named",
+    )
+    add("--stdin-filename", metavar="PATH", help="check standard input as if it were this file")
     add("--baseline", metavar="FILE", help="do not report the findings recorded in this file")
     add(
         "--update-baseline", action="store_true", help="record the present findings in the baseline"

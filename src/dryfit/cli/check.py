@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -28,19 +29,31 @@ def run(words: argparse.Namespace) -> int:
     mends = words.fix or words.diff
     if words.update_baseline and mends:
         raise UsageError("--update-baseline cannot be combined with --fix or --diff")
+    if words.stdin_filename and (mends or words.paths not in ([], ["-"])):
+        raise UsageError("--stdin-filename cannot be combined with paths, --fix or --diff")
+    names = [words.stdin_filename] if words.stdin_filename else words.paths or ["."]
     shows_fixes = words.output_format != "concise" and not mends and not words.update_baseline
-    options = resolve(words.paths, given_settings(words), QUICK_FIXES * shows_fixes)
-    paths = discover(words.paths or ["."], options.settings.exclude)
+    options = resolve(names, given_settings(words), QUICK_FIXES * shows_fixes)
+    settings = options.settings
+    paths = discover(names, settings.exclude, words.force_exclude)
     if mends:
         return _mend(paths, options, words)
-    report = gathered(_checked(paths, options.settings, options.jobs), options.settings)
+    if words.stdin_filename:
+        piped = sys.stdin.buffer.read()
+        report = gathered([check_path(path, settings, {path: piped}) for path in paths], settings)
+    else:
+        report = gathered(_checked(paths, settings, options.jobs), settings)
     if options.baseline or words.update_baseline:
         from dryfit.project import baseline
 
         path = options.baseline or _DEFAULT_BASELINE
         if words.update_baseline:
-            baseline.update(report, path)
-            tell(f"Recorded {counted(len(report.findings), 'finding')} in {path}.")
+            baseline.update(report, path, settings.reports)
+            tell(f"Recorded {counted(len(report.findings), 'finding')} in {os.path.relpath(path)}.")
+            if not options.baseline:
+                tell(
+                    f'To use it, pass --baseline {path}, or set baseline = "{path}" in [tool.dryfit].'
+                )
         report = baseline.without_known(report, path)
     write(_rendered(report, words))
     return _exit_status(report, options, words)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import os
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 
 from dryfit.findings.records import Finding, Report
@@ -24,23 +25,29 @@ def _relative(path: str, baseline: str) -> str:
 
 
 def _entry(finding: Finding, baseline: str) -> _Entry:
-    code = " ".join(finding.source_line.split())
-    return _relative(finding.path, baseline), finding.rule, code
+    return _relative(finding.path, baseline), finding.rule, _code(finding.source_line)
+
+
+def _code(line: str) -> str:
+    """What a formatter or a new comment leaves as it was."""
+    words = line.partition("#")[0].split() or line.split()
+    return "".join(words).replace("'", '"')
 
 
 def _read(path: str) -> Counter[_Entry]:
     if not os.path.isfile(path):
         raise UsageError(f"there is no baseline {path}; write it with --update-baseline")
     try:
-        with open(path, "rb") as file:
-            stored = json.loads(file.read())
+        with open(path, "rb") as stream:
+            stored = json.loads(stream.read())
         if stored["version"] != VERSION:
             raise UsageError(
                 f"the baseline {path} has format {stored['version']!r}: upgrade dryfit"
             )
         entries: Counter[_Entry] = Counter()
         for entry in stored["findings"]:
-            entries[tuple([str(entry[key]) for key in _KEYS])] += int(entry["count"])
+            file, rule, code = (str(entry[key]) for key in _KEYS)
+            entries[file, rule, _code(code)] += int(entry["count"])
         return entries
     except UsageError:
         raise
@@ -62,14 +69,15 @@ def without_known(report: Report, path: str) -> Report:
     return replace(report, findings=tuple(kept), baselined=len(report.findings) - len(kept))
 
 
-def update(report: Report, path: str) -> None:
-    """Record the findings. Entries of files that still exist, but were not checked in full, stay."""
+def update(report: Report, path: str, reports: Callable[[str], bool]) -> None:
+    """Record the findings. Entries stay if their file was not checked in full, or their rule is off."""
     from dryfit.project.writing import replace_file
 
     entries = _read(path) if os.path.exists(path) else Counter()
     checked = {_relative(f.path, path) for f in report.files if f.status in ("checked", "skipped")}
     for entry in list(entries):
-        if entry[0] in checked or not os.path.exists(os.path.join(os.path.dirname(path), entry[0])):
+        gone = not os.path.exists(os.path.join(os.path.dirname(path), entry[0]))
+        if gone or (entry[0] in checked and reports(entry[1])):
             del entries[entry]
     entries |= Counter(_entry(finding, path) for finding in report.findings)
     findings = [dict(zip(_KEYS, e, strict=True), count=n) for e, n in sorted(entries.items())]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -112,7 +113,7 @@ def _table_in(folder: str) -> dict[str, Any] | None:
             text = file.read(_LARGEST_FILE)
     except OSError as error:
         raise UsageError(f"{where}{error.strerror}") from None
-    if "tool.dryfit" not in text and "[tool]" not in text:
+    if "dryfit" not in text:
         return None
     import tomllib
 
@@ -128,9 +129,9 @@ def _table_in(folder: str) -> dict[str, Any] | None:
     # Paths in a file are relative to that file. A pattern without a slash matches names anywhere.
     if "baseline" in values:
         values["baseline"] = os.path.join(folder, values["baseline"])
-    patterns = values.get("exclude", ())
+    patterns, escaped = values.get("exclude", ()), re.sub(r"[*?[]", r"[\g<0>]", folder)
     values["exclude"] = tuple(
-        [os.path.join(folder, p) if "/" in p.rstrip("/") else p for p in patterns]
+        [os.path.join(escaped, p.lstrip("/")) if "/" in p.rstrip("/") else p for p in patterns]
     )
     return values
 
@@ -150,6 +151,8 @@ def _nearest_table(paths: Sequence[str]) -> dict[str, Any]:
 def resolve(paths: Sequence[str], given: Mapping[str, Any], fix_steps: int = 0) -> Options:
     """The nearest `[tool.dryfit]` at or above the paths, under what is given and is not `None`."""
     values = _nearest_table(paths)
+    if given.get("select") is not None:
+        values.pop("ignore", None)
     for key, value in _validated({k: v for k, v in given.items() if v is not None}, "").items():
         values[key] = (*values.get(key, ()), *value) if key in _ADDED else value
     settings = Settings(

@@ -37,8 +37,18 @@ def check_files(
     return [results[path] for path in paths]
 
 
-def _ignore_interrupts() -> None:
+def _start_worker() -> None:
+    """An interrupt is the parent's to handle. If the parent is killed, its workers end too."""
+    import multiprocessing
+    import threading
+
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
 
 def _in_parallel(paths: list[str], settings: Settings, jobs: int) -> Iterator[tuple[str, Checked]]:
@@ -59,7 +69,7 @@ def _until_broken(paths: list[str], settings: Settings, jobs: int) -> Iterator[t
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 
     others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(jobs, initializer=_ignore_interrupts)
+    pool = ProcessPoolExecutor(jobs, initializer=_start_worker)
     try:
         futures = {pool.submit(check_path, path, settings): path for path in paths}
         for future in as_completed(futures):
