@@ -44,10 +44,10 @@ def headline(finding: Finding, paint: Painter) -> str:
     )
 
 
-def explanation(finding: Finding) -> list[str]:
-    """All that a finding says, as plain lines."""
+def explanation(finding: Finding, places: bool = True) -> list[str]:
+    """All that a finding says, as plain lines; without `places`, all but its related places."""
     lines = [finding.message]
-    lines += [f"{r.message} ({where(r.path, r.cell, r.line)})" for r in finding.related]
+    lines += [f"{r.message} ({where(r.path, r.cell, r.line)})" for r in finding.related if places]
     lines += [f"note: {note}" for note in finding.notes]
     lines += [f"assuming: {text}" for text in finding.assumptions]
     ways = [fix.title for fix in finding.fixes] or [finding.advice]
