@@ -42,4 +42,5 @@ def main(prefixes):
     return int(wrong > 0)
 
 
-sys.exit(main(sys.argv[1:]))
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
