@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from dryfit.analysis.fragments import check_fragments
 from dryfit.analysis.settings import Settings
+from dryfit.analysis.watchdog import Stuck, watched
 from dryfit.findings.explain import explain
 from dryfit.findings.faults import Fault
 from dryfit.findings.records import Finding
@@ -55,15 +56,20 @@ def follow(
     try:
         if prepare is not None:
             prepare(cx)
-        module = cx.importer.execute(cx, source, "__main__")
-        if settings.calls:
-            from dryfit.analysis.calls import follow_calls
+        with watched(lambda: cx.steps):
+            module = cx.importer.execute(cx, source, "__main__")
+            if settings.calls:
+                from dryfit.analysis.calls import follow_calls
 
-            follow_calls(cx, module, settings.calls)
-        if fragments:
-            check_fragments(cx, source)
+                follow_calls(cx, module, settings.calls)
+            if fragments:
+                check_fragments(cx, source)
     except OutOfSteps:
         cut_short = f"stopped after {cx.step_budget:,} steps"
+    except Stuck as reason:
+        cut_short = str(reason)
+    except MemoryError:
+        cut_short = "memory ran out"
     except RecursionError:
         cut_short = "the code is nested too deeply"
     except Exception as bug:  # what was found so far still stands

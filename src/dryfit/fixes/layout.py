@@ -131,12 +131,13 @@ def _changes(
         one_row = list(shape) in declared or isinstance(argument.node, ast.Subscript)
         one_row = one_row and not in_step
         yield EVIDENT if one_row else by_rank + 1, _BATCH_AXIS, _inserted(kind, 0)
+    peers = [other.dims for other in scene.tensors if other.dims != shape]
     for axis in dict.fromkeys([len(shape), 1]):
         grown = (*shape[:axis], 1, *shape[axis:])
         evident = list(grown[1:]) in declared or grown in others
         usual = (axis == 1) == (kind == "torch" or "mask" in (argument.keyword or ""))
         form = _inserted(kind, -1 if axis == len(shape) and axis > 1 else axis)
-        if scene.rule != "broadcast" or not others or any(_spreads(grown, o) for o in others):
+        if scene.rule != "broadcast" or not peers or any(_spreads(grown, o) for o in peers):
             yield EVIDENT if evident else by_rank + (not usual), "add an axis of length 1", form
     for axis, size in enumerate(shape):
         if size == 1:

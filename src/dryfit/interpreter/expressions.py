@@ -11,7 +11,7 @@ from dryfit.interpreter.comprehensions import comprehend
 from dryfit.interpreter.definitions import make_function
 from dryfit.interpreter.items import as_key
 from dryfit.interpreter.names import load_name, store_name
-from dryfit.interpreter.operators import format_text, unary
+from dryfit.interpreter.operators import LONGEST_TEXT, format_text, unary
 from dryfit.interpreter.places import arithmetic, locate, observed
 from dryfit.sizes import Origin, Place, Sym, origins_of, traced
 from dryfit.sizes.origins import DERIVED, LITERAL, NOTE
@@ -225,7 +225,7 @@ def _dict(cx: Machine, node: ast.Dict) -> Value:
 def _joined(cx: Machine, node: ast.JoinedStr) -> Value:
     parts = [evaluate(cx, part) for part in node.values]
     texts = [part for part in parts if isinstance(part, str)]
-    if len(texts) < len(parts):
+    if len(texts) < len(parts) or sum(map(len, texts)) > LONGEST_TEXT:
         return Unknown(kind="str")
     origins = origins_of(texts)
     return text_from("".join(texts), Origin(DERIVED, None, origins) if origins else None)

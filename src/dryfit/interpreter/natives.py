@@ -34,7 +34,7 @@ def call_native(
         del WARNINGS[warnings:]
         cx.here = here
         return _refused(cx, native, mismatch, operands or tensors_in((*args, *kwargs.values())))
-    except RecursionError:
+    except (RecursionError, MemoryError):
         raise
     except Exception as bug:  # one model's bug loses one call's shape, not the run
         bug.add_note(f"in the model of {native.name}, at {here.path}:{here.node.lineno}")

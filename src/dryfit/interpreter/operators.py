@@ -43,7 +43,8 @@ _HOST: dict[str, Callable[[Any, Any], Any]] = {
 }
 _MOST_BITS = 256
 LONGEST_TEXT = 100_000
-_WIDE_FIELD = re.compile(r"\d{5}")
+# A field's width that is huge, or that comes from an argument.
+_WIDE_FIELD = re.compile(r"\d{5}|%[-+ #0\d.]*\*|:[^{}]*\{")
 
 
 def binary(cx: Machine, sign: str, left: Value, right: Value, in_place: bool = False) -> Value:

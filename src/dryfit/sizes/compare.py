@@ -162,6 +162,9 @@ def _narrow(core: Sym, low: float, high: float) -> None:
             assume_at_most(int(low) * atom.right, atom.left)
         if high < inf:
             assume_at_most(atom.left, (int(high) + 1) * atom.right - 1)
-    elif isinstance(atom, Minimum) and low > -inf:
-        assume_at_most(int(low), atom.left)
-        assume_at_most(int(low), atom.right)
+    elif isinstance(atom, Minimum):
+        for side, other in ((atom.left, atom.right), (atom.right, atom.left)):
+            if low > -inf:
+                assume_at_most(int(low), side)
+            if high < lower(other):
+                assume_at_most(side, int(high))

@@ -52,11 +52,15 @@ class NamedSymbol(Symbol):
 
 
 class Compound(Atom):
-    __slots__ = ("left", "right")
+    """`weight` is how many atoms it has when written out."""
+
+    __slots__ = ("left", "right", "weight")
 
     def __init__(self, left: Size, right: Size) -> None:
         super().__init__()
         self.left, self.right = left, right
+        monomials = (*terms_of(left), *terms_of(right))
+        self.weight: int = sum(getattr(atom, "weight", 1) for m in monomials for atom in m)
 
 
 class Quotient(Compound):
@@ -115,7 +119,10 @@ class Sym:
     def __mul__(self, other: Size) -> Size:
         if other == 1:
             return self
-        return _build(_multiply(self.terms, terms_of(other)), derived(self, other))
+        terms = _multiply(self.terms, terms_of(other))
+        if isinstance(other, Sym) and max(map(len, terms)) > _MOST_FACTORS:
+            return symbol(kind=MERGED, low=None, origin=derived(self, other))
+        return _build(terms, derived(self, other))
 
     __rmul__ = __mul__
 
@@ -149,7 +156,8 @@ class Sym:
 Size: TypeAlias = int | Sym
 
 _interned: dict[tuple[type[Compound], Size, Size], Compound] = {}
-_MOST_TERMS = 200
+# A size beyond these is replaced by a symbol.
+_MOST_TERMS, _MOST_FACTORS, _MOST_WEIGHT = 200, 12, 200
 
 
 def forget_atoms() -> None:
@@ -207,7 +215,10 @@ def from_atom(atom: Atom) -> Sym:
 def compound(kind: type[Compound], left: Size, right: Size) -> Sym:
     key = (kind, left, right)
     if key not in _interned:
-        _interned[key] = kind(from_terms(terms_of(left)), from_terms(terms_of(right)))
+        atom = kind(from_terms(terms_of(left)), from_terms(terms_of(right)))
+        if atom.weight > _MOST_WEIGHT:
+            return from_atom(Symbol("?", MERGED, None, None))
+        _interned[key] = atom
     return from_atom(_interned[key])
 
 

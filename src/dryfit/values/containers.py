@@ -114,6 +114,8 @@ class ListValue:
 
 
 def chain(left: Sequence[Value], right: Sequence[Value]) -> tuple[Value, ...]:
+    if len(left) + len(right) > 4 * MOST_ITEMS:
+        return Runs([Run(total_length(runs_of(left)) + total_length(runs_of(right)), Unknown())])
     if isinstance(left, Runs) or isinstance(right, Runs):
         return Runs(runs_of(left) + runs_of(right))
     return (*left, *right)
@@ -160,9 +162,23 @@ class DictValue:
         return f"{self.kind}{dict(self.entries())}"
 
 
-def mark_open(cells: Cells) -> None:
-    if _OPEN not in cells:
-        cells.put(_OPEN, True)
+def mark_open(cells: Cells, keys: Value = True) -> None:
+    """Say that there may be more keys: any at all, or only those of a frozen set."""
+    known = cells.get(_OPEN, MISSING)
+    if (wider := widest([known, keys])) != known:
+        cells.put(_OPEN, wider)
+
+
+def widest(marks: Iterable[Value]) -> Value:
+    """The open mark that allows what any of these does."""
+    given = [mark for mark in marks if mark is not MISSING]
+    bounded = [mark for mark in given if isinstance(mark, frozenset)]
+    return frozenset().union(*bounded) if len(bounded) == len(given) else True
+
+
+def possible_keys(cells: Cells) -> Value:
+    """The keys that may be there besides the known ones: a frozen set, or `True` for any."""
+    return cells.get(_OPEN, frozenset())
 
 
 def is_open_mark(key: object) -> bool:

@@ -25,6 +25,13 @@ _GIVE_OTHERS = (
 )
 
 
+def _growth(name: str, text: str, given: Sequence[str]) -> int:
+    """How much text a method would add."""
+    if name == "replace":
+        return text.count(given[0]) * len(given[1])
+    return len(text) * len(given[0]) + sum(map(len, given[0])) if name == "join" else 0
+
+
 def _method(name: str) -> Native:
     def run(cx: Machine, args: Sequence[Value], kwargs: dict[str, Value]) -> Value:
         if name == "join" and len(args) == 2:
@@ -32,6 +39,8 @@ def _method(name: str) -> Native:
         try:
             text, *rest = [to_host(arg) for arg in args]
             if any(isinstance(arg, int) and arg > LONGEST_TEXT for arg in rest):
+                raise Undecided
+            if _growth(name, text, rest) > LONGEST_TEXT:
                 raise Undecided
             result = getattr(text, name)(
                 *rest, **{key: to_host(arg) for key, arg in kwargs.items()}
