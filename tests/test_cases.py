@@ -14,6 +14,12 @@ FOLDER = Path(__file__).with_name("cases")
 CASES = sorted(path.parent.relative_to(FOLDER).as_posix() for path in FOLDER.rglob("case.json"))
 # Their fix is a call that is not there yet, on a line that no size passes through.
 CAUSE_NOT_SHOWN = {"data-pipeline/tf-weld-validation", "merge/keras-rental-embeddings"}
+# Theirs is a loop's count, a condition or a filter of keys, through which no size passes either.
+CAUSE_NOT_SHOWN |= {
+    "conv-arithmetic/torch-texture-critic",
+    "merge/torch-weld-resnet",
+    "restore/torch-moth-finetune",
+}
 
 
 def check(case, program, folder, facts):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 
 from dryfit.findings.faults import CERTAIN, POSSIBLE
@@ -17,6 +17,7 @@ from dryfit.sizes import Place
 from dryfit.source.files import Source
 from dryfit.values import (
     HEAP,
+    MISSING,
     Bound,
     Cells,
     Class,
@@ -32,6 +33,8 @@ from dryfit.values import (
 from dryfit.values.containers import mark_open, read
 
 Definition = Function | Class
+# Past this many steps, a model is no longer called just to see it with other sizes.
+_STEPS_TO_SPARE = 120_000
 
 
 def check_fragments(cx: Machine, source: Source) -> None:
@@ -40,6 +43,7 @@ def check_fragments(cx: Machine, source: Source) -> None:
     if fragments.pending():
         fragments.gather_loose_methods()
         fragments.check_all()
+    fragments.check_built_models()
 
 
 def _node(definition: Definition) -> object:
@@ -109,15 +113,21 @@ class _Fragments:
         )
         cx.in_fragment = True
         while pending := self.pending():
-            found = min(pending, key=self.is_mentioned)
+            found = min(pending, key=self.urgency)
             self.done.add(_node(found))
             mark, instances = HEAP.mark(), dict(cx.instances)
             if isinstance(found, Class):
                 self.check_class(found)
             else:
-                self.attempt(found, found, self.is_mentioned(found))
+                self.check_function(found)
             HEAP.undo(mark)
             cx.instances = instances
+
+    def urgency(self, definition: Definition) -> tuple[bool, int]:
+        """Of the models that are mentioned, the last comes first: it holds the others, at real sizes."""
+        mentioned = self.is_mentioned(definition)
+        is_model = isinstance(definition, Class) and definition.lookup("_input_kind") is not MISSING
+        return mentioned, -self.cx.definitions.index(definition) if mentioned and is_model else 0
 
     def is_mentioned(self, definition: Definition) -> bool:
         if isinstance(definition, Function):
@@ -128,13 +138,22 @@ class _Fragments:
         inside = [getattr(node, "id", "") for node in ast.walk(definition.place.node)]
         return self.mentions[definition.name] > inside.count(definition.name)
 
-    def attempt(self, callee: Value, function: Function, vague: bool, skip: int = 0) -> Value:
-        """Call with an unknown value for each parameter without a default; if `vague`, for all."""
+    def attempt(
+        self,
+        callee: Value,
+        function: Function,
+        vague: bool,
+        skip: int = 0,
+        given: Mapping[str, Value] | None = None,
+    ) -> Value:
+        """Call with an unknown value for each parameter without a default; if `vague`, for all.
+
+        The result is `MISSING` if the call does not get to its end.
+        """
         cx, spec = self.cx, function.node.args
-        names = [parameter.arg for parameter in spec.posonlyargs + spec.args][skip:]
-        args = [Unknown(name) for name in names if name not in function.defaults]
-        names = [p.arg for p in spec.kwonlyargs if p.arg not in function.defaults]
-        kwargs: dict[str, Value] = {name: Unknown(name) for name in names}
+        kwargs: dict[str, Value] = dict(_probes(function, skip) if given is None else given)
+        only_named = [parameter.arg for parameter in spec.kwonlyargs]
+        args = [kwargs.pop(name) for name in list(kwargs) if name not in only_named]
         if vague and not isinstance(callee, Instance):
             kwargs[ANY_KEYWORDS] = Unknown()
         # What a library does on the way to the user's method needs a place to be blamed on.
@@ -148,7 +167,7 @@ class _Fragments:
                 cx, doubt, partial(self._exhaust, partial(cx.call, callee, args, kwargs))
             )
         except Stop:
-            return Unknown()
+            return MISSING
         finally:
             cx.assumptions.pop()
 
@@ -165,7 +184,10 @@ class _Fragments:
         initializer = cls.lookup("__init__")
         if instance is None and isinstance(initializer, Function):
             vague = (vague or self.is_mentioned(cls)) and not initializer.module.library
-            instance = self.attempt(cls, initializer, vague, skip=1)
+            probes = _probes(initializer, 1)
+            instance = self.attempt(cls, initializer, vague, given=probes)
+            if not vague and _input_kind(instance):
+                instance = self.with_settings(cls, initializer, probes) or instance
         if not isinstance(instance, Instance):
             instance = new_instance(self.cx, cls)
         # Methods may run in any order, and others may be missing from the fragment.
@@ -179,6 +201,109 @@ class _Fragments:
             ):
                 instance.cells.put(name, Unknown(name))
         return instance
+
+    def with_settings(
+        self, cls: Class, initializer: Function, probes: Mapping[str, Unknown]
+    ) -> Instance | None:
+        """The model again, if an argument turned out to be settings for which the file has a class."""
+        from dryfit.analysis.model_settings import default_settings
+
+        for name, probe in probes.items():
+            if (settings := default_settings(self.cx, probe)) is not None:
+                given = {**_probes(initializer, 1), name: settings}
+                self.cx.assumptions.append(f"`{name}` is `{settings.cls.name}()`")
+                try:
+                    made = self.attempt(cls, initializer, False, given=given)
+                finally:
+                    self.cx.assumptions.pop()
+                return made if isinstance(made, Instance) else None
+        return None
+
+    def caller(self, model: Instance, entry: Function) -> Callable[[Mapping[str, Value]], bool]:
+        return lambda given: self.attempt(model, entry, False, given=given) is not MISSING
+
+    def call_model(self, model: Instance, entry: Function) -> None:
+        """Call with unknown arguments, and then with the tensors that those turned out to be."""
+        from dryfit.analysis.model_inputs import try_inputs
+
+        cx, probes, call = self.cx, _probes(entry, 1), self.caller(model, entry)
+        mark, earlier = HEAP.mark(), len(cx.faults)
+        call(probes)
+        if len(cx.faults) == earlier and cx.steps < _STEPS_TO_SPARE:
+            HEAP.undo(mark)
+            cx.faults += try_inputs(cx, call, probes, _input_kind(model))
+
+    def check_function(self, function: Function) -> None:
+        cx, vague = self.cx, self.is_mentioned(function)
+        unfollowed, faults = cx.unfollowed, len(cx.faults)
+        made = self.attempt(function, function, vague)
+        if vague or not _input_kind(made):
+            return
+        if function.node.args.kwarg and cx.unfollowed > unfollowed and len(cx.faults) == faults:
+            # Its `**kwargs` are empty, whatever unfollowed code may do to them for other arguments.
+            cx.keeps_defaults = True
+            try:
+                made = self.attempt(function, function, False)
+            finally:
+                cx.keeps_defaults = False
+        if isinstance(made, Instance):
+            self.check_returned_model(made, function)
+
+    def check_returned_model(self, model: Instance, maker: Function) -> None:
+        entry = _entry(model)
+        if entry is None:
+            self.call_chain(model)
+        elif entry.node not in self.cx.called or self.cx.steps < _STEPS_TO_SPARE // 2:
+            self.cx.assumptions.append(f"the model is made by `{maker.name}`")
+            try:
+                self.call_model(model, entry)
+            finally:
+                self.cx.assumptions.pop()
+
+    def call_chain(self, model: Instance) -> None:
+        """Call a container of layers that the program has neither called nor taken apart."""
+        cx, place = self.cx, model.origin and model.origin.place
+        if model.cls.lookup("_is_chain") is not True or not place or place.node in cx.called:
+            return
+        cx.here = place
+        cx.assumptions.append("the model is called")
+        try:
+            cx.call(model, (Unknown("input"),))
+        except Stop:
+            pass
+        finally:
+            cx.assumptions.pop()
+
+    def check_built_models(self) -> None:
+        """The program's own models: those that it never calls, or calls on data that cannot be seen."""
+        cx = self.cx
+        variables = cx.importer.module_at(self.source.path).cells.values()
+        built = [model for model in cx.instances.values() if _input_kind(model)]
+        attributes = [value for model in built for value in model.cells.values()]
+        found = [*variables, *_grafted([*variables, *attributes])]
+        held = [model for model in found if isinstance(model, Instance) and _input_kind(model)]
+        cx.in_fragment = cx.in_fragment or bool(held or built)
+        for model in reversed(held):
+            self.call_chain(model)
+        for model in sorted(built, key=lambda model: -_line_of(model.cls)):
+            entry = _entry(model)
+            if entry is not None and cx.steps < _STEPS_TO_SPARE and self.has_unchecked(entry):
+                self.call_again(model, entry)
+
+    def has_unchecked(self, method: Function) -> bool:
+        counts = self.cx.tally.operations.get(method.module.path, {})
+        return any(counts.get(node) is False for node in ast.walk(method.node))
+
+    def call_again(self, model: Instance, entry: Function) -> None:
+        """Only what the program itself got to is reported: it may pass more than the defaults."""
+        from dryfit.analysis.model_inputs import trial, try_inputs
+
+        cx, probes = self.cx, _probes(entry, 1)
+        reached = {node for counts in cx.tally.operations.values() for node in counts}
+        self.has_entry_point, call = False, self.caller(model, entry)
+        if not cx.faults and not trial(cx, call, probes).faults:
+            faults = try_inputs(cx, call, probes, _input_kind(model))
+            cx.faults += [fault for fault in faults if fault.place.node in reached]
 
     def check_class(self, cls: Class) -> None:
         # A library's base class names the method that calling the object leads to, once it is built.
@@ -197,11 +322,45 @@ class _Fragments:
             member = read(cls.cells.get(method.name))
             kind = member.kind if isinstance(member, Descriptor) else ""
             callee: Value = Bound(method, cls if kind == "classmethod" else instances[vague])
+            if method.name == entry and _input_kind(instances[vague]):
+                self.call_model(instances[vague], method)
+                continue
             if method.name == entry:
                 callee = instances[vague]
             elif kind == "staticmethod":
                 callee = method
             self.attempt(callee, method, vague, skip=int(kind != "staticmethod"))
+
+
+def _probes(function: Function, skip: int) -> dict[str, Unknown]:
+    """An unknown value for each parameter without a default."""
+    spec = function.node.args
+    parameters = [*(spec.posonlyargs + spec.args)[skip:], *spec.kwonlyargs]
+    return {p.arg: Unknown(p.arg) for p in parameters if p.arg not in function.defaults}
+
+
+def _input_kind(value: Value) -> str:
+    """The kind of tensor with which a model may be tried, where its library's base class names one."""
+    kind = value.cls.lookup("_input_kind") if isinstance(value, Instance) else None
+    return kind if isinstance(kind, str) else ""
+
+
+def _entry(model: Instance) -> Function | None:
+    """The user's method to which calling the model leads."""
+    method = model.cls.lookup(str(model.cls.lookup("_entry_method")))
+    return method if isinstance(method, Function) and not method.module.library else None
+
+
+def _grafted(values: Iterable[Value], depth: int = 3) -> Iterator[Value]:
+    """What the program has put into unknown objects, as a new head into a model from elsewhere."""
+    for value in values if depth else ():
+        if type(value) is Unknown:
+            yield from value.cells.values()
+            yield from _grafted(value.memo.values(), depth - 1)
+
+
+def _line_of(cls: Class) -> int:
+    return cls.place.node.lineno if cls.place else 0
 
 
 def _is_blank(value: Value) -> bool:

@@ -18,6 +18,7 @@ from dryfit.sizes.origins import (
     LAST_BATCH,
     LITERAL,
     NOTE,
+    OPERATION,
     PASSED,
     ROUNDED,
     UNEVEN_SHARE,
@@ -143,10 +144,12 @@ def _trail(origin: Origin) -> Iterator[Origin]:
     """The steps behind a value, the most telling first."""
     placed = [step for step in origin.lineage() if step.place is not None]
     if isinstance(origin.value, tuple):
-        # Of a tensor's history, only the steps that changed its rank or shape tell anything.
+        # Of a tensor's history, only the steps that changed its rank, shape or library tell anything.
         pairs = list(zip_longest(placed, placed[1:]))
         ranks = (a for a, b in pairs if b is None or _rank(a) != _rank(b))
-        yield from _in_turn([ranks, (a for a, b in pairs if b is not None and a.value != b.value)])
+        sizes = (a for a, b in pairs if b is not None and a.value != b.value)
+        entries = (a for a, b in pairs if b is not None and _converts(a, b))
+        yield from _in_turn([ranks, sizes, entries])
         return
     yield from placed[:1]
     yield from islice((step for step in placed[1:4] if step.kind == ARITHMETIC), 1)
@@ -159,6 +162,10 @@ def _trail(origin: Origin) -> Iterator[Origin]:
 
 def _rank(origin: Origin) -> int | None:
     return len(origin.value) if isinstance(origin.value, tuple) else None
+
+
+def _converts(step: Origin, before: Origin) -> bool:
+    return step.text.startswith("torch.") and not before.text.startswith("torch.")
 
 
 def _in_turn(trails: Iterable[Iterator[Origin]]) -> Iterator[Origin]:
@@ -210,6 +217,8 @@ def _related(
     culprits = origins_of(fault.mismatch.culprits)
     if leading and leading[0].kind == LAST_BATCH:
         # The size to change is the one that does not follow the batch.
+        # One that follows it but is no batch size was worked out by an op that assumed a full batch.
+        leading = leading + [o for o in culprits if o.find(LAST_BATCH) and _is_worked_out(o)]
         culprits = tuple([origin for origin in culprits if not origin.find(LAST_BATCH)])
     trails = [places.unseen(_trail(origin)) for origin in culprits]
     tensors = [places.unseen(_trail(origin)) for origin in fault.operands if origin not in culprits]
@@ -222,6 +231,10 @@ def _related(
     if fault.worked_before and not culprits:
         places.add_origins(_in_turn(tensors))
     return tuple(sorted(places.chosen, key=lambda related: _ROLES.index(related.role)))
+
+
+def _is_worked_out(origin: Origin) -> bool:
+    return origin.kind == OPERATION and all(step.kind != LAST_BATCH for step in origin.parents[:1])
 
 
 def _quote(place: Place, source: Source) -> str:

@@ -21,6 +21,7 @@ from dryfit.values import (
     Unknown,
     Value,
 )
+from dryfit.values.containers import possible_keys
 from dryfit.values.joins import is_size
 from dryfit.values.scalars import Spread
 from dryfit.values.structures import tensors_in
@@ -89,7 +90,10 @@ def _keywords(cx: Machine, keywords: Sequence[ast.keyword]) -> dict[str, Value]:
             value = cx.call(cx.world.member("builtins", "dict"), (value,))
         if isinstance(value, DictValue):
             kwargs.update([(key, item) for key, item in value.entries() if isinstance(key, str)])
-        if not isinstance(value, DictValue) or value.open:
+        maybe = possible_keys(value.cells) if isinstance(value, DictValue) else True
+        if isinstance(maybe, frozenset) and all(isinstance(key, str) for key in maybe):
+            kwargs |= {key: Unknown(key) for key in sorted(maybe - kwargs.keys())}
+        elif not (cx.keeps_defaults and isinstance(value, DictValue)):
             kwargs[ANY_KEYWORDS] = Unknown()
     return kwargs
 

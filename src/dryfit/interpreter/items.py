@@ -16,8 +16,10 @@ from dryfit.values import (
     Class,
     DictValue,
     External,
+    Function,
     Instance,
     ListValue,
+    Module,
     OpenShape,
     Run,
     Runs,
@@ -27,6 +29,7 @@ from dryfit.values import (
     Value,
 )
 from dryfit.values.containers import expand, is_known_key, mark_open, read, runs_of, total_length
+from dryfit.values.heap import SCOPE
 from dryfit.values.joins import join, join_all
 from dryfit.values.tensors import MOST_VALUES, OpenAxes, shape_tuple
 
@@ -214,7 +217,11 @@ def set_entry(mapping: DictValue, key: Value, value: Value) -> None:
         mapping.cells.put(key, value)
         return
     for known, item in mapping.entries():
-        if not isinstance(known, Tensor):
+        # A name that is not known is not taken to rebind the program's imports and definitions.
+        defined = mapping.cells.role == SCOPE and isinstance(
+            item, External | Module | Class | Function
+        )
+        if not isinstance(known, Tensor) and not defined:
             mapping.cells.put(known, join(item, value))
     mark_open(mapping.cells)
 

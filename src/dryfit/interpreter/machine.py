@@ -138,6 +138,8 @@ class Machine:
         self.unknown_attributes: dict[tuple[object, str], Value] = {}
         # Whether a function that nothing calls is being checked, with unknown arguments.
         self.in_fragment = False
+        # Whether `**` of a dictionary that unfollowed code has had is taken to pass nothing new.
+        self.keeps_defaults = False
         self._states: dict[str, Cells] = {}
         self.world = world(self)
 

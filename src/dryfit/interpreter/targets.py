@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from dryfit.interpreter.machine import Machine
 
 
+_CUTTING = ("split", "chunk", "unbind", "unstack")
+
+
 def assign(cx: Machine, target: ast.expr, value: Value) -> None:
     """Bind a target, or delete it if the value is `MISSING`."""
     if cx.watcher is not None and not cx.frame.library:
@@ -85,5 +88,24 @@ def _refuse(cx: Machine, value: Value, count: int) -> None:
             f"the {value.shape[0]} rows of {show(value.shape)} cannot be unpacked into {names}"
         )
         cx.fail(Mismatch("shape-unpack", message, value.shape[0], raises="ValueError"), [value])
+    elif isinstance(value, tuple) and value and all(map(_is_piece, value)):
+        message = f"{counted(len(value), 'piece')} cannot be unpacked into {names}"
+        whole = value[0].origin.parents[0].value
+        cx.fail(
+            Mismatch("shape-unpack", message, *_cut_sizes(value[0], whole), raises="ValueError"),
+            value[:1],
+        )
     else:
         cx.throw("ValueError")
+
+
+def _is_piece(value: Value) -> bool:
+    """Whether an op made it by cutting a tensor, so that a size decided how many there are."""
+    origin = value.origin if isinstance(value, Tensor) else None
+    return origin is not None and bool(origin.parents) and origin.text.endswith(_CUTTING)
+
+
+def _cut_sizes(piece: Tensor, whole: object) -> list[object]:
+    """The length of the axis that was cut, and that of a piece."""
+    pairs = zip(whole if isinstance(whole, tuple) else (), piece.shape or (), strict=False)
+    return list(next((pair for pair in pairs if differ(*pair)), ()))

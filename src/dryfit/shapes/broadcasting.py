@@ -3,8 +3,22 @@
 from __future__ import annotations
 
 from dryfit.shapes.checks import Mismatch, Shape, better_known, show, warn, warn_if_short
-from dryfit.sizes import DYNAMIC, MERGED, Size, differ, equal, kinds, origin_of, same, symbol
+from dryfit.sizes import (
+    DYNAMIC,
+    MERGED,
+    OPAQUE,
+    Size,
+    differ,
+    equal,
+    kinds,
+    origin_of,
+    same,
+    simplify,
+    symbol,
+)
 from dryfit.sizes.origins import INSERTED, LAST_BATCH, UNEVEN_SHARE
+
+_WIDEST_BORDER = 4
 
 
 def broadcast(*shapes: Shape) -> Shape:
@@ -36,8 +50,20 @@ def _pair(left: Shape, right: Shape) -> Shape:
             raise fault(a, b)
         else:
             warn_if_short(a, b, fault, lambda x, y: x != y and 1 not in (x, y))
+            if _differ_by_a_border(a, b):
+                clash = fault(a, b)
+                clash.notes = ["this works only for the one input size that makes the shorter 1"]
+                warn(clash)
             result.append(_either(a, b))
     return tuple(result)
+
+
+def _differ_by_a_border(a: Size, b: Size) -> bool:
+    """Whether one size is the other less a few rows, as after a convolution without padding."""
+    gap = simplify(a - b)
+    return (
+        kinds(a) == kinds(b) == {OPAQUE} and isinstance(gap, int) and 0 < abs(gap) <= _WIDEST_BORDER
+    )
 
 
 def _either(a: Size, b: Size) -> Size:

@@ -41,7 +41,8 @@ def concatenate(shapes: Sequence[Shape | None], axis: int) -> Shape:
             raise Mismatch("concat-size", message)
         for i, size in enumerate(shape):
             if i == joined:
-                result[i] = result[i] + size
+                # The first term's origin is the main one, and the longer part explains more.
+                result[i] = size + result[i] if below(result[i], size) else result[i] + size
             else:
                 result[i] = require_equal(result[i], size, partial(fault, shape, i))
     if len(known) < len(shapes):

@@ -2,13 +2,27 @@
 
 from __future__ import annotations
 
+import ast
+
 from dryfit.interpreter import Machine
 from dryfit.interpreter.calls import new_instance
 from dryfit.libraries.python.collections import dict_update
 from dryfit.libraries.registry import function
+from dryfit.shapes.checks import Undecided
 from dryfit.sizes import Origin, origins_of, traced
 from dryfit.sizes.origins import DEFAULT
-from dryfit.values import Cells, Class, DictValue, Instance, ListValue, Run, Runs, Tensor, Value
+from dryfit.values import (
+    Cells,
+    Class,
+    DictValue,
+    Function,
+    Instance,
+    ListValue,
+    Run,
+    Runs,
+    Tensor,
+    Value,
+)
 from dryfit.values.containers import mark_open, read
 from dryfit.values.conversions import as_items
 from dryfit.values.joins import is_size
@@ -55,6 +69,43 @@ def default_of(cx: Machine, option: Value, value: Value) -> Value:
     return text_from(value, origin) if isinstance(value, str) else traced(value, origin)
 
 
+@function("argparse.passed_as")
+def passed_as(cx: Machine, option: str, value: Value) -> Value:
+    """A value from the command line."""
+    text = f"{option} is given as {value}"
+    return traced(value, Origin(DEFAULT, cx.here, (), text)) if is_size(value) else value
+
+
+@function("argparse.for_entries")
+def for_entries(cx: Machine, table: DictValue, action: Value) -> None:
+    """Call with every known key and its value. A loop would summarise a long table."""
+    for entry in table.entries():
+        cx.call(action, entry)
+
+
+@function("argparse.starting_with")
+def starting_with(table: DictValue, start: str) -> Value:
+    return ListValue([key for key in table.cells if isinstance(key, str) and key.startswith(start)])
+
+
+@function("argparse.parameters_of")
+def parameters_of(command: Value) -> Value:
+    """A function's parameters: the name, the annotation's text and, if it has one, the default."""
+    if not isinstance(command, Function):
+        raise Undecided
+    spec, defaults = command.node.args, command.defaults
+    return ListValue(
+        [
+            (
+                p.arg,
+                ast.unparse(p.annotation or p),
+                *([defaults[p.arg]] if p.arg in defaults else ()),
+            )
+            for p in (*spec.args, *spec.kwonlyargs)
+        ]
+    )
+
+
 @function("argparse.leave_open")
 def leave_open(namespace: Instance) -> None:
     """Say that an object may have attributes besides those that are known."""
@@ -82,6 +133,8 @@ def _copy(cx: Machine, value: Value, deep: bool, copies: dict[int, Value]) -> Va
             else new_instance(cx, value.cls)
         )
         copies[id(value)] = twin
+        if isinstance(twin, Instance) and isinstance(value, Instance):
+            twin.origin = value.origin or twin.origin  # its settings were written there
         twin.cells.update({key: inner(read(content)) for key, content in value.cells.items()})
         return twin
     if deep and isinstance(value, Tensor) and value.node is None:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from dryfit.interpreter import Machine
+from dryfit.libraries.common.mapping import check_scalar_use, mention_elements
 from dryfit.libraries.registry import attribute, function
 from dryfit.libraries.torch.conversion import require_single
 from dryfit.libraries.torch.creation import converted
 from dryfit.libraries.torch.naming import free, method
 from dryfit.shapes.checks import Mismatch, Undecided, show
 from dryfit.sizes import differ
-from dryfit.values import Bound, Function, Instance, Native, Tensor, Unknown, Value
-from dryfit.values.structures import map_leaves
+from dryfit.values import Bound, DictValue, Function, Instance, Native, Tensor, Unknown, Value
+from dryfit.values.conversions import as_items
+from dryfit.values.structures import map_leaves, tensors_in
 
 
 @method("backward")
@@ -100,6 +102,20 @@ def retain_gradient(tensor: Value) -> None:
 def register_hook(cx: Machine, tensor: Tensor, hook: Value) -> Value:
     """Whether and when the hook runs is not followed, so what it writes becomes unknown."""
     return cx.call(Unknown("torch.Tensor.register_hook"), (hook,))
+
+
+@function("torch.internal.call_on_elements")
+def call_on_elements(
+    cx: Machine, func: Value, elements: Value, args: Value, kwargs: DictValue
+) -> Value:
+    """Call the function that `vmap` maps. Its faults say what an element is."""
+    earlier = len(cx.faults)
+    named = {str(name): value for name, value in kwargs.entries()}
+    result = cx.call(func, as_items(args), named)
+    mention_elements(cx.faults[earlier:], elements)
+    if all(element.shape == () for element in tensors_in([elements])):
+        check_scalar_use(cx, elements, result)
+    return result
 
 
 _DECORATOR = Native("torch.no_grad()", lambda cx, args, kwargs: args[0] if args else Unknown())

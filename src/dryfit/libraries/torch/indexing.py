@@ -9,7 +9,7 @@ from dryfit.libraries.numpy.operators import require_fits, require_within
 from dryfit.libraries.torch.axes import axis_in, length_of, with_axis, with_new_axis
 from dryfit.libraries.torch.dtypes import result_dtype
 from dryfit.libraries.torch.layout import strided, strides_of
-from dryfit.libraries.torch.naming import both, free, in_place, method
+from dryfit.libraries.torch.naming import OWNER, both, free, in_place, method
 from dryfit.shapes.broadcasting import broadcast
 from dryfit.shapes.checks import (
     Mismatch,
@@ -19,6 +19,7 @@ from dryfit.shapes.checks import (
     require_same_shape,
     show,
     unknown_size,
+    warn,
     warn_if_short,
 )
 from dryfit.shapes.indexing import Index, Picks, Span, index, require_position, slice_length
@@ -127,6 +128,10 @@ def _selected(tensor: Tensor, key: Value) -> Tensor:
 
 @method("__getitem__")
 def get_item(input: Tensor, key: Value) -> Tensor:
+    if input.shape == () and isinstance(key, int) and key == 0 and OWNER in (input.extras or {}):
+        message = "a tensor with no axes cannot be indexed, except before PyTorch 1.0"
+        warn(Mismatch("index", message, advice="use `item()` in place of `data[0]`"))
+        return input.like()
     try:
         return _selected(input, key)
     except Undecided:

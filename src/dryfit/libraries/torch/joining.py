@@ -105,8 +105,14 @@ def _joined(pieces: Pieces, dim: int) -> Tensor:
         shape = tensor.shape
         if shape is None:
             size = tensor.axes.sizes.get(axis, tensor.axes.sizes.get(axis - len(known[0])))
-            fixed = isinstance(size, int) and count == 1
-            shape = replaced(known[0], axis, size) if size is not None and fixed else None
+            if not isinstance(size, int) and axis > 0:
+                size = unknown_size(1)  # only a batch axis may be empty
+            fixed = isinstance(size, int) or axis > 0
+            shape = (
+                replaced(known[0], axis, size)
+                if size is not None and fixed and count == 1
+                else None
+            )
         elif count != 1 and len(shape) == len(known[0]):
             shape = replaced(shape, axis, _span(tensor, count, axis))
         shapes.append(shape)

@@ -57,7 +57,8 @@ def per_axis(value: Value, count: int) -> Shape:
         return tuple([as_size(value.part(("item", i), value.name)) for i in range(count)])
     sizes = tuple(map(as_size, as_items(value))) if is_sequence(value) else (as_size(value),)
     if len(sizes) not in (1, count):
-        raise Undecided
+        message = f"{show(sizes)} gives {len(sizes)} sizes, but the layer has {count} spatial axes"
+        raise Mismatch("rank", message, *sizes[:1])
     return sizes * count if len(sizes) == 1 else sizes
 
 
@@ -70,7 +71,7 @@ def paddings(value: Value, count: int) -> Shape | None:
     return per_axis(value, count)
 
 
-@function("torch.nn._engine.spread_over")
+@function("torch.nn.internal.spread_over")
 def spread_over(value: Value, count: int, padding: bool = False) -> Value:
     """A layer's setting as the tuple that PyTorch stores."""
     if isinstance(value, Unknown) and not is_number(value):
@@ -117,19 +118,24 @@ def with_last_axes(
 def assumed_batched(tensor: Tensor, rank: int, layer: str, exact: int) -> Shape:
     """The shape of an input that may lack its batch axis. One of unknown rank is taken to have it.
 
-    The size of the axis `exact` holds either way; the others say what was assumed.
+    The size of the axis `exact` holds either way; the others say what was assumed. Images keep that
+    shape from here on, for the sake of skip connections. Sequences lack their batch too often.
     """
     if tensor.shape is not None:
         return tensor.shape
-    if tensor.axes.rank in (rank - 1, rank):
-        return tensor.axes.with_rank(tensor.axes.rank)
+    if tensor.axes.rank == rank - 1:
+        return tensor.axes.with_rank(rank - 1)
     text = f"the input of the {layer} has a batch axis"
-    return tuple(
+    shape = tuple(
         size
         if axis == exact % rank
         else traced(size, Origin(ASSUMED, None, origins_of([size]), text))
         for axis, size in enumerate(tensor.with_rank(rank))
     )
+    if rank > 3 and tensor.axes.rank == rank:
+        tensor.axes.sizes |= dict(enumerate(shape))
+        tensor.axes.learn_rank(rank)
+    return shape
 
 
 def require_layout(shape: Shape, count: int, layer: str, batch_needed: bool = False) -> None:

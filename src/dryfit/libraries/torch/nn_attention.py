@@ -91,7 +91,7 @@ def _require_width(shape: Shape, taken: Size, what: str, option: str) -> None:
     require_equal(taken, shape[-1], fault)
 
 
-@op("torch.nn._engine.attend")
+@op("torch.nn.internal.attend")
 def attend(
     cx: Machine,
     layer: Instance,

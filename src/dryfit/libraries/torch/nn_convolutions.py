@@ -64,7 +64,7 @@ def _operands(input: Tensor, weight: Tensor, how: _Settings) -> tuple[Shape, Sha
     return shape, kernel
 
 
-def _require_channels(shape: Shape, taken: Size, how: _Settings, rule: str) -> None:
+def _require_channels(input: Tensor, shape: Shape, taken: Size, how: _Settings, rule: str) -> None:
     def fault(taken: Size, given: Size) -> Mismatch:
         message = f"the {how.name} takes {counted(taken, 'channel')}, but {show(shape)} has {given}"
         advice = (
@@ -72,7 +72,7 @@ def _require_channels(shape: Shape, taken: Size, how: _Settings, rule: str) -> N
             if how.is_layer
             else f"the kernel must take {given} channels"
         )
-        notes = []
+        notes, culprits = [], list[object]((taken, given))
         if len(shape) == how.count + 1:
             notes = [
                 f"with {len(shape)} axes, the input is read as one sample: channels come first"
@@ -82,9 +82,10 @@ def _require_channels(shape: Shape, taken: Size, how: _Settings, rule: str) -> N
             elif same(shape[1], taken) and how.count == 1:
                 advice = f"add an axis for the length, with unsqueeze(-1); or {advice}"
         elif same(shape[-1], taken):
+            culprits.append(input)
             order = show((0, how.count + 1, *range(1, how.count + 1)))
             advice = f"the channels seem to come last: move them with permute{order}; or {advice}"
-        return Mismatch(rule, message, taken, given, advice=advice, notes=notes)
+        return Mismatch(rule, message, *culprits, advice=advice, notes=notes)
 
     require_equal(taken, shape[-how.count - 1], fault)
 
@@ -101,18 +102,25 @@ def _require_bias(bias: Value, channels: Size) -> None:
 def _convolve(input: Tensor, weight: Tensor, bias: Value, how: _Settings) -> Tensor:
     shape, kernel = _operands(input, weight, how)
     count, groups = how.count, as_size(how.groups)
-    _require_channels(shape, kernel[1] if groups == 1 else kernel[1] * groups, how, "conv-channels")
+    _require_channels(
+        input, shape, kernel[1] if groups == 1 else kernel[1] * groups, how, "conv-channels"
+    )
     _require_bias(bias, kernel[0])
     if groups != 0 and differ(kernel[0] % groups, 0):
         message = f"the kernel's {kernel[0]} filters cannot be split into {groups} groups"
         raise Mismatch("conv-channels", message, groups, kernel[0])
     sizes = shape[-count:]
     strides, dilations = per_axis(how.stride, count), per_axis(how.dilation, count)
+    for size in (*strides, *kernel[2:]):
+        if below(size, 1):
+            raise Mismatch("invalid-size", f"a kernel or a stride cannot be {size}", size)
     if how.padding == "same":
         _require_unit_strides(strides)
     elif (pads := paddings(0 if how.padding == "valid" else how.padding, count)) is None:
         sizes = tuple([unknown_size(1) for _ in sizes])
     else:
+        if (pad := next((pad for pad in pads if below(pad, 0)), None)) is not None:
+            raise Mismatch("invalid-size", f"a convolution cannot be padded by {pad}", pad)
         axes = zip(sizes, kernel[2:], strides, pads, dilations, axis_names(count), strict=True)
         sizes = tuple([padded_slide(*axis) for axis in axes])
     return Tensor((*shape[: -count - 1], kernel[0], *sizes), input.dtype or weight.dtype)
@@ -160,7 +168,7 @@ def _transpose(
 ) -> Tensor:
     shape, kernel = _operands(input, weight, how)
     count, groups = how.count, as_size(how.groups)
-    _require_channels(shape, kernel[0], how, "transposed-conv-channels")
+    _require_channels(input, shape, kernel[0], how, "transposed-conv-channels")
     channels = kernel[1] if groups == 1 else kernel[1] * groups
     _require_bias(bias, channels)
     strides, dilations = per_axis(how.stride, count), per_axis(how.dilation, count)
@@ -221,20 +229,20 @@ for _count in (1, 2, 3):
 alias("torch.{conv,conv_transpose}{1,2,3}d", "torch.nn.functional.*")
 
 
-@op("torch.nn._engine.convolve")
+@op("torch.nn.internal.convolve")
 def convolve(cx: Machine, layer: Instance, input: Tensor) -> Tensor:
     bias = cx.get_attribute(layer, "bias")
     return _convolve(input, weight_in(cx, layer), bias, _settings_of(cx, layer, "Conv"))
 
 
-@op("torch.nn._engine.convolve_with")
+@op("torch.nn.internal.convolve_with")
 def convolve_with(
     cx: Machine, layer: Instance, input: Tensor, weight: Tensor, bias: Value
 ) -> Tensor:
     return _convolve(input, weight, bias, _settings_of(cx, layer, "Conv"))
 
 
-@op("torch.nn._engine.convolve_transposed")
+@op("torch.nn.internal.convolve_transposed")
 def convolve_transposed(
     cx: Machine, layer: Instance, input: Tensor, output_size: Value = None
 ) -> Tensor:
@@ -250,7 +258,7 @@ def _stored(value: Value, count: int) -> Value:
         return Unknown()
 
 
-@function("torch.nn._engine.set_window")
+@function("torch.nn.internal.set_window")
 def set_window(
     layer: Instance,
     count: int,
@@ -273,7 +281,7 @@ def set_window(
         _require_unit_strides(per_axis(stride, count))
 
 
-@function("torch.nn._engine.set_kernel")
+@function("torch.nn.internal.set_kernel")
 def set_kernel(
     cx: Machine,
     layer: Instance,

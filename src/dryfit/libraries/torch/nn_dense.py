@@ -104,7 +104,7 @@ def linear(cx: Machine, input: Tensor, weight: Tensor, bias: Value = None) -> Te
     return _project(cx, input, weight, bias, layer=False)
 
 
-@op("torch.nn._engine.linear")
+@op("torch.nn.internal.linear")
 def linear_layer(cx: Machine, layer: Instance, input: Tensor) -> Tensor:
     weight, bias = weight_in(cx, layer), cx.get_attribute(layer, "bias")
     return _project(cx, input, weight, bias, layer=True)
@@ -280,7 +280,7 @@ def pdist(input: Tensor, p: Value = 2) -> Tensor:
     return Tensor((shape[0] * (shape[0] - 1) // 2,), "float32")
 
 
-@function("torch.nn._engine.require_multiple")
+@function("torch.nn.internal.require_multiple")
 def require_multiple(whole: Value, parts: Value, name: str, divisor: str, rule: str) -> None:
     """Demand that one of a layer's settings divides another."""
     size, count = as_size(whole), as_size(parts)

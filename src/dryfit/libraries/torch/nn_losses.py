@@ -18,7 +18,18 @@ from dryfit.shapes.checks import (
     show,
     warn,
 )
-from dryfit.sizes import Size, at_most, below, differ, origin_of, product, same
+from dryfit.sizes import (
+    MERGED,
+    OPAQUE,
+    Size,
+    at_most,
+    below,
+    differ,
+    kinds,
+    origin_of,
+    product,
+    same,
+)
 from dryfit.sizes.origins import INSERTED, LAST_BATCH, UNEVEN_SHARE
 from dryfit.values import Tensor, Unknown, Value
 from dryfit.values.dtypes import is_float, is_integer
@@ -83,7 +94,12 @@ def _spread_axes(shape: Shape, result: Shape) -> list[Size | None]:
     """The axes along which a shape is certainly repeated: its own 1, or `None` where it has no axis."""
     padded = (*[None] * (len(result) - len(shape)), *shape)
     pairs = zip(padded, result, strict=True)
-    return [size for size, made in pairs if (size is None or same(size, 1)) and not same(made, 1)]
+    return [size for size, made in pairs if (size is None or same(size, 1)) and _is_several(made)]
+
+
+def _is_several(size: Size) -> bool:
+    """A batch of unknown length is taken to have several rows. Any other unknown size may be 1."""
+    return differ(size, 1) or not (same(size, 1) or kinds(size) & {OPAQUE, MERGED})
 
 
 def _is_meant(size: Size | None) -> bool:
@@ -123,10 +139,14 @@ def _equal_pair(name: str, input: Tensor, target: Tensor) -> Shape | None:
             )
             advice = _pairing_advice((wanted[0], last), wanted)
             raise Mismatch("loss-target", message, last, wanted[0], advice=advice)
+    if output is not None and wanted is None and target.axes.sizes:
+        wanted = target.with_rank(len(output))
     if output is None or wanted is None:
         return wanted if output is None else output
     if len(output) != len(wanted):
-        raise _unequal(name, output, wanted)
+        fault = _unequal(name, output, wanted)
+        fault.culprits += (target,)
+        raise fault
     pairs = zip(output, wanted, strict=True)
     return tuple(
         [require_equal(a, b, lambda *s: _unequal(name, output, wanted, *s)) for a, b in pairs]
@@ -303,8 +323,13 @@ def _require_labels(name: str, scores: Shape, labels: Shape) -> Shape:
 
 def _require_classes(classes: Size, target: Tensor, ignored: Value) -> None:
     top = target.top
-    if target.values is not None and all(isinstance(value, int) for value in target.values):
-        top = max([value for value in target.values if value != ignored], default=None)  # type: ignore[type-var]
+    labels = [value for value in target.values or () if isinstance(value, int)]
+    if labels and len(labels) == len(target.values or ()) and isinstance(ignored, int):
+        labels = [label for label in labels if label != ignored]
+        top = max(labels, default=None)
+        if (least := min(labels, default=0)) < 0:
+            message, advice = f"there is no class {least}", "number the classes from 0"
+            raise Mismatch("label-range", message, least, advice=advice, raises="IndexError")
     if top is None or not is_size(ignored) or not differ(top, ignored):
         return
     if at_most(classes, top):

@@ -98,7 +98,7 @@ def members(module: Instance) -> list[Member]:
     for name, content in module.cells.items():
         if isinstance(content, int | float | str | tuple) or content is None:
             continue
-        if isinstance(name, str) and name[0] != "<" or name == MORE:
+        if (isinstance(name, str) and name[0] != "<") or name == MORE:
             if (member := _member(module, name, content)) is not None:
                 found.append(member)
     if is_open(module.cells) or module.cls.foreign:

@@ -62,13 +62,13 @@ def new_weight(cx: Machine, sizes: Iterable[Size], made: str = PARAMETER_KIND) -
     return cx.stamp(Tensor(require_sizes(tuple(sizes)), "float32"), made)
 
 
-@function("torch.nn._engine.weight_of")
+@function("torch.nn.internal.weight_of")
 def weight_of(cx: Machine, *sizes: Value) -> Value:
     """A new parameter."""
     return new_weight(cx, map(whole_size, sizes))
 
 
-@function("torch.nn._engine.weight_if")
+@function("torch.nn.internal.weight_if")
 def weight_if(cx: Machine, wanted: Value, *sizes: Value) -> Value:
     """A new parameter or `None`, as a flag such as `bias` says."""
     answer = cx.truth(wanted)
@@ -77,22 +77,22 @@ def weight_if(cx: Machine, wanted: Value, *sizes: Value) -> Value:
     return weight_of(cx, *sizes) if answer else None
 
 
-@function("torch.nn._engine.begin_module")
+@function("torch.nn.internal.begin_module")
 def begin_module(cx: Machine, module: Value, *args: Value, **kwargs: Value) -> None:
     cx.built += 1
 
 
-@function("torch.nn._engine.the_module")
+@function("torch.nn.internal.the_module")
 def the_module(module: Value, *args: Value, **kwargs: Value) -> Value:
     return module
 
 
-@function("torch.nn._engine.no_effect")
+@function("torch.nn.internal.no_effect")
 def no_effect(*args: Value, **kwargs: Value) -> None:
     return None
 
 
-@function("torch.nn._engine.add_member")
+@function("torch.nn.internal.add_member")
 def add_member(module: Instance, name: Value, value: Value = None, **named: Value) -> None:
     """`add_module` and `register_parameter`, whose last parameters have different names."""
     value = next(iter(named.values()), value)
@@ -102,14 +102,14 @@ def add_member(module: Instance, name: Value, value: Value = None, **named: Valu
         module.cells.put(MORE, Unknown())
 
 
-@function("torch.nn._engine.add_buffer")
+@function("torch.nn.internal.add_buffer")
 def add_buffer(module: Instance, name: Value, tensor: Value, persistent: Value = True) -> None:
     add_member(module, name, tensor)
     if isinstance(name, str):
         module.cells.put(buffer_mark(name), persistent)
 
 
-@function("torch.nn._engine.set_training")
+@function("torch.nn.internal.set_training")
 def set_training(cx: Machine, module: Instance, mode: Value = True) -> Value:
     inside = possible_modules(module)
     for found in inside:
@@ -174,11 +174,11 @@ def _tensors(module: Instance, roles: tuple[str, ...], prefix: str, recurse: boo
 
 
 def _define_listings(plural: str, roles: tuple[str, ...]) -> None:
-    @function(f"torch.nn._engine.{plural}_of")
+    @function(f"torch.nn.internal.{plural}_of")
     def plain(cx: Machine, module: Instance, recurse: bool = True) -> Value:
         return _generator(cx, _distinct(_tensors(module, roles, "", recurse)), False)
 
-    @function(f"torch.nn._engine.named_{plural}_of")
+    @function(f"torch.nn.internal.named_{plural}_of")
     def named(
         cx: Machine,
         module: Instance,
@@ -194,22 +194,22 @@ _define_listings("parameters", (PARAMETER,))
 _define_listings("buffers", (BUFFER, TRANSIENT))
 
 
-@function("torch.nn._engine.children_of")
+@function("torch.nn.internal.children_of")
 def children_of(cx: Machine, module: Instance) -> Value:
-    return _generator(cx, _distinct(_children(module)), False, each=True)
+    return _generator(cx, _distinct(_used_children(cx, module)), False, each=True)
 
 
-@function("torch.nn._engine.named_children_of")
+@function("torch.nn.internal.named_children_of")
 def named_children_of(cx: Machine, module: Instance) -> Value:
-    return _generator(cx, _distinct(_children(module)), True, each=True)
+    return _generator(cx, _distinct(_used_children(cx, module)), True, each=True)
 
 
-@function("torch.nn._engine.modules_of")
+@function("torch.nn.internal.modules_of")
 def modules_of(cx: Machine, module: Instance) -> Value:
     return _generator(cx, _distinct(descendants(module)), False, each=True)
 
 
-@function("torch.nn._engine.named_modules_of")
+@function("torch.nn.internal.named_modules_of")
 def named_modules_of(
     cx: Machine,
     module: Instance,
@@ -221,7 +221,7 @@ def named_modules_of(
     return _generator(cx, _distinct(found, True), True, each=True)
 
 
-@function("torch.nn._engine.apply_to_modules")
+@function("torch.nn.internal.apply_to_modules")
 def apply_to_modules(cx: Machine, module: Instance, fn: Value) -> Value:
     def visit(current: Instance, above: tuple[Instance, ...]) -> None:
         for member in _distinct(_children(current)):
@@ -234,7 +234,7 @@ def apply_to_modules(cx: Machine, module: Instance, fn: Value) -> Value:
     return module
 
 
-@function("torch.nn._engine.table_of")
+@function("torch.nn.internal.table_of")
 def table_of(module: Instance, role: str) -> Value:
     """The direct members of one role, by name."""
     found = members(module)
@@ -242,24 +242,31 @@ def table_of(module: Instance, role: str) -> Value:
     return DictValue(entries, open=any(member.role == VAGUE for member in found))
 
 
-@function("torch.nn._engine.steps_of")
-def steps_of(module: Instance) -> Value:
+def _used_children(cx: Machine, module: Instance) -> list[Member]:
+    """A `Sequential` whose children nothing uses is called after the program, to check them."""
+    if module.origin is not None and module.origin.place is not None:
+        cx.called.add(module.origin.place.node)
+    return _children(module)
+
+
+@function("torch.nn.internal.steps_of")
+def steps_of(cx: Machine, module: Instance) -> Value:
     """The children of a `Sequential`, repeated ones included."""
-    found = _children(module)
+    found = _used_children(cx, module)
     if all(member.role == CHILD for member in found):
         return ListValue([member.value for member in found])
     runs = [unknown_runs() if member.name == MORE else runs_of([member.value]) for member in found]
     return ListValue(Runs([run for part in runs for run in part]))
 
 
-@function("torch.nn._engine.run_steps")
+@function("torch.nn.internal.run_steps")
 def run_steps(cx: Machine, module: Instance, input: Value) -> Value:
-    for member in _children(module):
+    for member in _used_children(cx, module):
         input = cx.call(member.value, (input,))
     return input
 
 
-@function("torch.nn._engine.append_steps")
+@function("torch.nn.internal.append_steps")
 def append_steps(cx: Machine, module: Instance, steps: Value) -> Value:
     """Number further children. The count is kept in a cell, so that a loop's summary sees it grow."""
     count = read(module.cells.get("_appended", 0))
@@ -276,7 +283,7 @@ def append_steps(cx: Machine, module: Instance, steps: Value) -> Value:
     return module
 
 
-@function("torch.nn._engine.replace_steps")
+@function("torch.nn.internal.replace_steps")
 def replace_steps(cx: Machine, module: Instance, steps: Value) -> Value:
     """Number all children anew."""
     for member in _children(module):
@@ -285,12 +292,12 @@ def replace_steps(cx: Machine, module: Instance, steps: Value) -> Value:
     return append_steps(cx, module, steps)
 
 
-@function("torch.nn._engine.step_at")
+@function("torch.nn.internal.step_at")
 def step_at(cx: Machine, module: Instance, index: Value, plain: Class) -> Value:
     """One child, or for a slice a new `Sequential`, whose children keep their names."""
-    found = _children(module)
+    found = _used_children(cx, module)
     if not isinstance(index, slice):
-        return cx.get_item(steps_of(module), index)
+        return cx.get_item(steps_of(cx, module), index)
     ends = (index.start, index.stop, index.step)
     if any(member.name == MORE for member in found) or not all(
         end is None or isinstance(end, int) for end in ends
@@ -301,7 +308,7 @@ def step_at(cx: Machine, module: Instance, index: Value, plain: Class) -> Value:
     return part
 
 
-@function("torch.nn._engine.set_step")
+@function("torch.nn.internal.set_step")
 def set_step(module: Instance, index: Value, step: Value) -> None:
     names = [member.name for member in _children(module)]
     if isinstance(index, int) and MORE not in names and -len(names) <= index < len(names):

@@ -32,7 +32,7 @@ from dryfit.values.conversions import as_int, as_shape, as_size
 _PER_CHANNEL = ("running_mean", "weight", "bias")
 
 
-@function("torch.nn._engine.set_statistics")
+@function("torch.nn.internal.set_statistics")
 def set_statistics(
     cx: Machine, layer: Instance, num_features: Value, affine: Value, tracked: Value
 ) -> None:
@@ -100,7 +100,7 @@ def _is_training(cx: Machine, layer: Instance) -> bool:
     return setting(layer, "training") is True and not cx.in_fragment
 
 
-@op("torch.nn._engine.batch_norm")
+@op("torch.nn.internal.batch_norm")
 def batch_norm_layer(cx: Machine, layer: Instance, input: Tensor) -> Tensor:
     count, name = as_int(setting(layer, "_axes")), layer.cls.name
     vectors = [cx.get_attribute(layer, vector) for vector in _PER_CHANNEL]
@@ -159,7 +159,7 @@ def _require_several_positions(shape: Shape, count: int, name: str) -> None:
         raise Mismatch("layer-input", message, shape[-1], advice=advice, raises="ValueError")
 
 
-@op("torch.nn._engine.instance_norm")
+@op("torch.nn.internal.instance_norm")
 def instance_norm_layer(cx: Machine, layer: Instance, input: Tensor) -> Tensor:
     count, name = as_int(setting(layer, "_axes")), layer.cls.name
     vectors = [cx.get_attribute(layer, vector) for vector in _PER_CHANNEL]
@@ -210,6 +210,9 @@ def group_norm(
             f"the {shape[1]} channels of {show(shape)} cannot be split into {num_groups} groups"
         )
         raise Mismatch("split-size", message, num_groups, shape[1])
+    if same(product(shape), num_groups):
+        message = f"GroupNorm needs more than one value in each group, but is given {show(shape)}"
+        raise Mismatch("layer-input", message, num_groups, shape[0], raises="ValueError")
     return Tensor(shape, input.dtype)
 
 
@@ -255,7 +258,7 @@ def layer_norm(
     return _normalized(cx, input, normalized_shape, [weight, bias], "LayerNorm")
 
 
-@op("torch.nn._engine.layer_norm")
+@op("torch.nn.internal.layer_norm")
 def layer_norm_layer(cx: Machine, layer: Instance, input: Tensor) -> Tensor:
     wanted, weight = (cx.get_attribute(layer, name) for name in ("normalized_shape", "weight"))
     return _normalized(cx, input, wanted, [weight], layer.cls.name)
@@ -268,7 +271,7 @@ def rms_norm(
     return _normalized(cx, input, normalized_shape, [weight], "RMSNorm")
 
 
-@function("torch.nn._engine.normalized_sizes")
+@function("torch.nn.internal.normalized_sizes")
 def normalized_sizes(value: Value) -> Value:
     """`normalized_shape` as a tuple. An unknown one is a single size only if it was used as one."""
     if isinstance(value, Unknown):

@@ -37,7 +37,8 @@ def _positions(
 ) -> Shape:
     count = len(sizes)
     pads, windows = paddings(padding, count), per_axis(kernel, count)
-    strides = windows if stride is None or stride == () else per_axis(stride, count)
+    absent = stride is None or (is_sequence(stride) and not as_items(stride))
+    strides = windows if absent else per_axis(stride, count)
     if pads is None or isinstance(ceil, Unknown):
         return tuple([unknown_size(1) for _ in sizes])
     axes = zip(
@@ -73,10 +74,8 @@ def _adapted(input: Tensor, count: int, name: str, output_size: Value) -> Tensor
         raise Mismatch(
             "rank", f"{name} needs {count} output sizes, not {show(wanted)}", *wanted[:1]
         )
-    if name == "adaptive_avg_pool2d" and wanted == (1, 1):
+    if "avg" in name and count > 1 and wanted == (1,) * count:
         sizes = last_axes(input, count)  # this case is a plain mean, which takes any rank
-    elif name == "adaptive_avg_pool3d" and wanted == (1, 1, 1):
-        sizes = last_axes(input, count + 1)[1:]
     else:
         sizes = _spatial(input, count, name)
     made = [size if new is None else as_size(new) for size, new in zip(sizes, wanted, strict=True)]

@@ -26,7 +26,7 @@ from dryfit.values.conversions import as_bool, as_int, as_items, as_runs, as_siz
 _MOST_LAYERS = 64
 
 
-@function("torch.nn._engine.set_recurrent_weights")
+@function("torch.nn.internal.set_recurrent_weights")
 def set_recurrent_weights(cx: Machine, layer: Instance, gates: int) -> None:
     names = ("input_size", "hidden_size", "proj_size", "num_layers", "bias", "bidirectional")
     *sizes, depth, bias, both = (cx.get_attribute(layer, name) for name in names)
@@ -114,7 +114,7 @@ def _directions(cx: Machine, both: Value, layer: Instance) -> Size:
     return traced(2, Origin(NOTE, place, (), "the layer runs in both directions")) if answer else 1
 
 
-@op("torch.nn._engine.recur")
+@op("torch.nn.internal.recur")
 def recur(cx: Machine, layer: Instance, input: Tensor, hx: Value, batch_first: Value) -> Value:
     name, paired = layer.cls.name, cx.get_attribute(layer, "mode") == "LSTM"
     names = ("input_size", "hidden_size", "num_layers", "proj_size")
@@ -139,7 +139,7 @@ def recur(cx: Machine, layer: Instance, input: Tensor, hx: Value, batch_first: V
     return output, states if paired else states[0]
 
 
-@op("torch.nn._engine.recur_once")
+@op("torch.nn.internal.recur_once")
 def recur_once(cx: Machine, cell: Instance, input: Tensor, hx: Value = None) -> Value:
     name, paired = cell.cls.name, cx.get_attribute(cell, "_gates") == 4
     shape = assumed_batched(input, 2, name, exact=-1)
@@ -192,7 +192,7 @@ def pad_sequence(
     return Tensor((*sizes, *first[1:]), rows[0].dtype, top=tops[0] if plain else None)
 
 
-@op("torch.nn._engine.packed_form")
+@op("torch.nn.internal.packed_form")
 def packed_form(input: Tensor, lengths: Tensor, batch_first: Value) -> Tensor:
     """What packing and unpacking would give, time first."""
     shape = input.dims
@@ -214,7 +214,7 @@ def packed_form(input: Tensor, lengths: Tensor, batch_first: Value) -> Tensor:
     return Tensor((longest, batch, *shape[2:]), input.dtype)
 
 
-@op("torch.nn._engine.unpacked_form")
+@op("torch.nn.internal.unpacked_form")
 def unpacked_form(padded: Tensor, batch_first: Value, total_length: Size | None) -> Value:
     if padded.shape is None:
         return Tensor(None), Tensor((unknown_size(),), "int64")

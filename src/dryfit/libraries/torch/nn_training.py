@@ -52,7 +52,7 @@ def clip_grad_value(*args: Value, **options: Value) -> None:
     return None
 
 
-@function("torch.nn._engine.parameter_groups")
+@function("torch.nn.internal.parameter_groups")
 def parameter_groups(cx: Machine, params: Value) -> Value:
     """An optimiser's groups. Only their number, and that each is a dictionary, is followed."""
 

@@ -88,7 +88,7 @@ def _detached(value: Value) -> Value:
     return twin
 
 
-@function("torch.nn._engine.state_of")
+@function("torch.nn.internal.state_of")
 def state_of(cx: Machine, module: Instance, *, prefix: str = "", keep_vars: Value = False) -> Value:
     state = _state(module)
     entries = [(prefix + name, _detached(value)) for name, value in state.tensors.items()]
@@ -134,6 +134,7 @@ def _may_exist(state: _State, name: str) -> bool:
     path, _, last = name.rpartition(".")
     owner = state.owners.get(path)
     held = MISSING if owner is None else read(owner.cells.get(last, MISSING))
+    # A tensor that looks plain may be a parameter: `to` gives the same one if nothing has to move.
     plain = isinstance(held, Tensor) and owner is not None and f"<buffer {last}>" not in owner.cells
     return plain or isinstance(held, Unknown) or _is_under(name, state.vague)
 
@@ -187,7 +188,7 @@ def _name_fault(
     return Mismatch("checkpoint-name", message, *culprits, advice=advice, notes=notes)
 
 
-@function("torch.nn._engine.load_state")
+@function("torch.nn.internal.load_state")
 def load_state(
     cx: Machine, module: Instance, state_dict: Value, strict: Value = True, assign: Value = False
 ) -> Value:

@@ -1,6 +1,6 @@
 """`functools`, `itertools`, `contextlib`, `operator` and tqdm."""
 
-from dryfit.intrinsics import export, new_size, repeated
+from dryfit.intrinsics import export, new_size, repeated, unknown
 
 
 @export("functools.partial")
@@ -14,11 +14,12 @@ class Partial:
 
 @export("functools.wraps", "six.wraps")
 def wraps(wrapped, *args, **kwargs):
-    return lambda wrapper: wrapper
+    return lambda wrapper: update_wrapper(wrapper, wrapped)
 
 
 @export("functools.update_wrapper")
 def update_wrapper(wrapper, wrapped, *args, **kwargs):
+    wrapper.__name__, wrapper.__wrapped__ = getattr(wrapped, "__name__", unknown("str")), wrapped
     return wrapper
 
 

@@ -15,6 +15,7 @@ from dryfit.intrinsics import (
     show,
     unknown,
 )
+from torch.internal import call_on_elements
 
 
 class Context:
@@ -61,18 +62,19 @@ def _with_batch(output, dim, batch):
 def vmap(func, in_dims=0, out_dims=0, randomness="error", chunk_size=None):
     def mapped(*args, **kwargs):
         dims = in_dims if isinstance(in_dims, tuple) else (in_dims,) * len(args)
-        lengths, rows = [], []
+        lengths, rows, taken = [], [], []
         for arg, dim in zip(args, dims):
             if dim is not None and (not isinstance(dim, int) or is_unknown(arg)):
                 arg = unknown()
             elif dim is not None:
                 lengths += [axis_of(leaf, dim) for leaf in flatten(arg) if is_tensor(leaf)]
                 arg = map_nest(lambda leaf, dim=dim: torch.select(leaf, dim, 0), arg)
+                taken.append(arg)
             rows.append(arg)
         for length in lengths[1:]:
             message = f"the mapped axes have the lengths {lengths[0]} and {length}"
             require_equal(lengths[0], length, "shape-mismatch", message)
-        outputs = func(*rows, **kwargs)
+        outputs = call_on_elements(func, tuple(taken), rows, kwargs)
         if not lengths or not isinstance(out_dims, int):
             return unknown()
         return map_nest(lambda output: _with_batch(output, out_dims, lengths[0]), outputs)

@@ -2,7 +2,7 @@
 
 from dryfit.intrinsics import export
 from torch.nn import functional as F
-from torch.nn._engine import weight_of
+from torch.nn.internal import weight_of
 
 from dryfit.libraries.torch.prelude.nn_module import Module
 

@@ -3,7 +3,7 @@
 from copy import deepcopy
 
 from dryfit.intrinsics import as_size, export, tensor
-from torch.nn._engine import attend, require_multiple, weight_if
+from torch.nn.internal import attend, require_multiple, weight_if
 
 from dryfit.libraries.torch.prelude.nn_activations import Dropout
 from dryfit.libraries.torch.prelude.nn_convolutions import LayerNorm

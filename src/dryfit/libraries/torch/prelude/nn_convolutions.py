@@ -2,7 +2,7 @@
 
 from dryfit.intrinsics import export, is_unknown, shape_of, unknown
 from torch.nn import functional as F
-from torch.nn._engine import (
+from torch.nn.internal import (
     batch_norm,
     convolve,
     convolve_transposed,
@@ -137,13 +137,9 @@ class LazyBatchNorm(Lazy):
         set_statistics(self, size_on(input, 1), self.affine, self.track_running_stats)
 
 
-class LazyInstanceNorm(Lazy):
+class LazyInstanceNorm(LazyBatchNorm):
     def __init__(self, eps=1e-5, momentum=0.1, affine=True, track_running_stats=True, **kwargs):
-        super().__init__(unknown(), eps, momentum, affine, track_running_stats)
-
-    def _materialize(self, input):
-        channels = size_on(input, -self._axes - 1)
-        set_statistics(self, channels, self.affine, self.track_running_stats)
+        super().__init__(eps, momentum, affine, track_running_stats)
 
 
 @export("torch.nn.Conv1d")

@@ -4,7 +4,7 @@ from dryfit.intrinsics import axis_of, below, export, fault, same, unknown
 from torch import flatten, unflatten
 from torch.nn import Parameter
 from torch.nn import functional as F
-from torch.nn._engine import linear, no_effect, weight_if, weight_of
+from torch.nn.internal import linear, no_effect, weight_if, weight_of
 
 from dryfit.libraries.torch.prelude.nn_module import Module
 

@@ -1,7 +1,7 @@
 """The base class of PyTorch's layers and models, and the containers."""
 
 from dryfit.intrinsics import export, is_unknown, same, unknown
-from torch.nn._engine import (
+from torch.nn.internal import (
     add_buffer,
     add_member,
     append_steps,
@@ -98,7 +98,7 @@ class Members:
 
 @export("torch.nn.Module")
 class Module:
-    _entry_method = "forward"
+    _entry_method, _input_kind = "forward", "torch.Tensor"
     _is_torch_module = True
     _escaped = False
     _hooked = False
@@ -205,6 +205,7 @@ class Module:
 
 @export("torch.nn.Sequential")
 class Sequential(Module):
+    _is_chain = True
     forward = run_steps
     __setitem__ = set_step
     extend = __iadd__ = append_steps

@@ -1,7 +1,7 @@
 """Optimisers and learning-rate schedulers. They change no shape, but programs call and subclass them."""
 
 from dryfit.intrinsics import export, unknown
-from torch.nn._engine import no_effect, parameter_groups
+from torch.nn.internal import no_effect, parameter_groups
 
 
 @export("torch.optim.Optimizer")

@@ -10,7 +10,7 @@ from dryfit.intrinsics import (
     tensor,
     unknown,
 )
-from torch.nn._engine import (
+from torch.nn.internal import (
     no_effect,
     packed_form,
     recur,

@@ -2,7 +2,7 @@
 
 from dryfit.intrinsics import export, is_unknown, shape_of, unknown
 from torch import zeros
-from torch.nn._engine import spread_over, weight_of
+from torch.nn.internal import spread_over, weight_of
 
 from dryfit.libraries.torch.prelude.nn_module import Module
 

@@ -2,7 +2,7 @@
 
 from dryfit.intrinsics import export, is_unknown
 from torch.nn import functional as F
-from torch.nn._engine import spread_over
+from torch.nn.internal import spread_over
 
 from dryfit.libraries.torch.prelude.nn_module import Module
 
