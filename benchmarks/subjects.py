@@ -22,6 +22,13 @@ import sys
 sys.path.append({str(Path(__file__).parent)!r})
 import stand_ins
 stand_ins.install(globals().get("keras"))
+# Each program runs in a fork, which would import these again, and copy the heap to collect it.
+import contextlib, gc
+slow = ["matplotlib.pyplot", "pandas", "sklearn.model_selection"]
+for name in slow + ["torch._dynamo"] * ("torch" in globals()):
+    with contextlib.suppress(ImportError):
+        __import__(name)
+gc.set_threshold(500000)
 """
 _CASE_ENVIRONMENTS = {
     "keras-3": "current",
@@ -33,10 +40,18 @@ _CASE_ENVIRONMENTS = {
     "torch": "torch",
     "jax": "flax",
 }
-_TRAINING_CALLS = ("run", "fit", "train_on_batch", "apply_gradients", "run_optimization")
+_TRAINING_CALLS = (
+    "run",
+    "fit",
+    "train_on_batch",
+    "apply_gradients",
+    "run_optimization",
+    "train",
+    "backward",
+)
 # Real runs side by side.
 _WORKERS = int(os.environ.get("JOBS", 2))
-_SECONDS = 40
+_SECONDS = 20
 
 
 class Subject(NamedTuple):
@@ -70,8 +85,10 @@ def subjects(corpus):
         found.append(Subject(record.parent.name, environment, code, record.parent))
     for line in _CORPUS_LIST.read_text().splitlines() if corpus else ():
         if not line.startswith("#"):
-            environment, name = line.split()
-            found.append(Subject(name, environment, _normalised(corpus / name), None))
+            environment, name, *arguments = line.split()
+            start = f"import sys\nsys.argv = {[name, *arguments]}\n" if arguments else ""
+            code = _normalised(corpus / name)
+            found.append(Subject(" ".join([name, *arguments]), environment, start + code, None))
     return found
 
 
@@ -97,7 +114,7 @@ def run_for_real(jobs):
     new = {key: job for key, job in zip(keys, jobs, strict=True) if key not in known}
     groups = {}
     for index, (key, (subject, _)) in enumerate(new.items()):
-        groups.setdefault((subject.environment, index // 60), []).append(key)
+        groups.setdefault((subject.environment, index // 40), []).append(key)
     with ThreadPoolExecutor(_WORKERS) as pool:
         for answers in pool.map(
             lambda group: _run_group({key: new[key] for key in group}), groups.values()

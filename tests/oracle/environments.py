@@ -22,12 +22,16 @@ _TRACED = (*_TWO_DEVICES, ("TRACE_SAMPLES", "1"))
 
 
 class Environment(NamedTuple):
-    """`folder` is the virtual environment under .frameworks/, or empty for the one that runs the tests."""
+    """`folder` is the virtual environment under .frameworks/, or empty for the one that runs the tests.
+
+    `preparation` is run before any job, and dryfit does not see it.
+    """
 
     releases: tuple
     folder: str
     imports: str
     variables: tuple = ()
+    preparation: str = ""
 
     def profile(self):
         return profile_of(*self.releases)
@@ -37,7 +41,11 @@ ENVIRONMENTS = {
     "python": Environment(_NEWEST, "", ""),
     "torch": Environment(_NEWEST, "", _TORCH, (("OMP_NUM_THREADS", "1"),)),
     "torchvision": Environment(
-        _NEWEST, "torchvision", _TORCH + "import torchvision\n", (("OMP_NUM_THREADS", "1"),)
+        _NEWEST,
+        "torchvision",
+        _TORCH + "import torchvision\n",
+        (("OMP_NUM_THREADS", "1"),),
+        "import downloads\ndownloads.install()\n",
     ),
     "jax": Environment(_NEWEST, "", _JAX, _TWO_DEVICES),
     "flax": Environment(_NEWEST, "", _FLAX, _TWO_DEVICES),
@@ -79,13 +87,11 @@ def ask(name, jobs, preload=""):
         "MPLBACKEND": "Agg",
         **dict(environment.variables),
     }
-    answers = []
+    answers, start = [], environment.imports + environment.preparation + preload
     while len(answers) < len(jobs):
         with tempfile.TemporaryDirectory() as scratch:
             request, output = Path(scratch, "jobs"), Path(scratch, "answers")
-            request.write_text(
-                json.dumps({"preload": environment.imports + preload, "jobs": jobs[len(answers) :]})
-            )
+            request.write_text(json.dumps({"preload": start, "jobs": jobs[len(answers) :]}))
             command = [python if environment.folder else sys.executable, _WORKER, request, output]
             done = subprocess.run(
                 command, env={**variables, "KERAS_HOME": scratch}, capture_output=True
@@ -109,4 +115,6 @@ def save_answers(path, answers):
         f"{json.dumps(key)}:{json.dumps(answer, separators=(',', ':'))}"
         for key, answer in answers.items()
     ]
-    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    draft = path.with_suffix(f".{os.getpid()}")
+    draft.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    draft.replace(path)

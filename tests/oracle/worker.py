@@ -114,7 +114,9 @@ def run_program(job):
     """A folder with a main.py, in a process of its own."""
     reader, writer = os.pipe()
     if os.fork() == 0:
-        signal.alarm(job.get("seconds", SECONDS))
+        # The limit is on processor time, so that a busy machine gives the same answers.
+        signal.setitimer(signal.ITIMER_PROF, job.get("seconds", SECONDS))
+        signal.alarm(2 * SECONDS)
         os.chdir(job["folder"])
         sys.argv, sys.path[0] = ["main.py"], job["folder"]
         answer = {"gives": None}

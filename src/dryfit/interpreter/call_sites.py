@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 def evaluate_call(cx: Machine, node: ast.Call) -> Value:
     callee = cx.evaluate(node.func)
-    args = _positional(cx, node.args)
+    args = _positional(cx, node.args) if node.args else []
     kwargs = _keywords(cx, node.keywords) if node.keywords else {}
     place = locate(cx, node)
     if type(callee) is Unknown and isinstance(owner := callee.memo.get(Bound), tuple):
@@ -69,13 +69,15 @@ def _positional(cx: Machine, nodes: Sequence[ast.expr]) -> list[Value]:
     args: list[Value] = []
     vague = False
     for node in nodes:
-        if isinstance(node, ast.Starred):
+        if type(node) is ast.Starred:
             items = cx.collect(cx.evaluate(node.value)).items
             vague = vague or items is None
+            if not vague:
+                args += items or ()
+        elif vague:
+            cx.evaluate(node)
         else:
-            items = (cx.evaluate(node),)
-        if not vague:
-            args += items or ()
+            args.append(cx.evaluate(node))
     return [*args, Spread()] if vague else args
 
 

@@ -23,6 +23,10 @@ def make_function(
     cx: Machine, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 ) -> Function:
     frame, spec = cx.frame, node.args
+    if frame.defines is not None:
+        frame.defines.captured = True
+    if not spec.defaults and not spec.kw_defaults:
+        return Function(node, frame.module, frame.defines, {})
     positional = spec.posonlyargs + spec.args
     given: list[tuple[ast.arg, ast.expr | None]] = [
         *zip(positional[len(positional) - len(spec.defaults) :], spec.defaults, strict=True),
@@ -38,8 +42,6 @@ def make_function(
                     value, Origin(DEFAULT, place, origins_of([value]), parameter.arg, value)
                 )
             defaults[parameter.arg] = value
-    if frame.defines is not None:
-        frame.defines.captured = True
     return Function(node, frame.module, frame.defines, defaults)
 
 

@@ -36,6 +36,8 @@ _CONVERSIONS: dict[int, Callable[[object], object]] = {115: str, 114: repr, 97: 
 
 def evaluate(cx: Machine, node: ast.expr) -> Value:
     if cx.watcher is None or cx.frame.library:
+        if type(node) is ast.Name:  # half of all expressions
+            return load_name(cx, node.id)
         return _HANDLERS.get(type(node), _unsupported)(cx, node)
     value = _HANDLERS.get(type(node), _unsupported)(cx, node)
     cx.watcher.evaluated(node, value)
@@ -169,7 +171,7 @@ def _conditional(cx: Machine, node: ast.IfExp) -> Value:
 
 
 def _elements(cx: Machine, nodes: Sequence[ast.expr]) -> tuple[Value, ...]:
-    if not any(type(node) is ast.Starred for node in nodes):
+    if ast.Starred not in map(type, nodes):
         return tuple([evaluate(cx, node) for node in nodes])
     contents: tuple[Value, ...] = ()
     for node in nodes:

@@ -20,9 +20,14 @@ def load_name(cx: Machine, name: str) -> Value:
             return value.resolve() if isinstance(value, Deferred) else value
         scope = scope.parent
     module = cx.frame.module
+    if name in module.cells:
+        value = module.cells[name]
+        return value.resolve() if isinstance(value, Deferred) else value
     value = module_name(cx, module, name)
     if value is MISSING:
         value = cx.world.member("builtins", name)
+        if module.library and value is not MISSING:
+            module.cells[name] = value  # a prelude never defines it later
     if value is not MISSING:
         return value
     if name not in module.undefined:

@@ -13,24 +13,33 @@ from dryfit.values.scalars import Spread
 ANY_KEYWORDS = "**"
 
 
+class _Names:
+    """A definition's parameters: those by position, those by keyword, and all."""
+
+    def __init__(self, spec: ast.arguments) -> None:
+        self.positional = [parameter.arg for parameter in (*spec.posonlyargs, *spec.args)]
+        self.keywords = {parameter.arg for parameter in (*spec.args, *spec.kwonlyargs)}
+        self.all = self.positional + [parameter.arg for parameter in spec.kwonlyargs]
+
+
 def bind(function: Function, args: Sequence[Value], kwargs: dict[str, Value], cells: Cells) -> bool:
     """Fill a new scope's cells. Returns False where Python would raise a TypeError."""
     spec = function.node.args
-    positional = spec.posonlyargs + spec.args if spec.posonlyargs else spec.args
-    spread = bool(args) and isinstance(args[-1], Spread)
+    names = spec.__dict__.get("names") or spec.__dict__.setdefault("names", _Names(spec))
+    positional = names.positional
+    spread = bool(args) and type(args[-1]) is Spread
     if spread:
         args = args[:-1]
-    for parameter, value in zip(positional, args, strict=False):
-        cells[parameter.arg] = value
-    extra = tuple(args[len(positional) :])
+    cells.update(zip(positional, args))  # noqa: B905  (the keyword doubles this line's cost)
     if spec.vararg is not None:
+        extra = tuple(args[len(positional) :])
         rest = ListValue(Runs(runs_of(extra) + unknown_runs()), "tuple") if spread else extra
         cells[spec.vararg.arg] = rest
-    elif extra:
+    elif len(args) > len(positional):
         return False
     others = []
     for name, value in kwargs.items():
-        if any(parameter.arg == name for parameter in (*spec.args, *spec.kwonlyargs)):
+        if name in names.keywords:
             if name in cells:
                 return False
             cells[name] = value
@@ -41,10 +50,9 @@ def bind(function: Function, args: Sequence[Value], kwargs: dict[str, Value], ce
         cells[spec.kwarg.arg] = DictValue(others, open=vague)
     elif others:
         return False
-    for parameter in (*positional, *spec.kwonlyargs):
-        name = parameter.arg
+    for name in names.all[min(len(args), len(positional)) :]:
         if name not in cells:
-            if vague or (spread and parameter in positional):
+            if vague or (spread and name in positional):
                 cells[name] = Unknown(name)
             elif name in function.defaults:
                 cells[name] = function.defaults[name]

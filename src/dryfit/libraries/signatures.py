@@ -64,6 +64,7 @@ class _Plan(NamedTuple):
     converters: dict[str, Converter | None]
     rest: str | None
     takes_any_keyword: bool
+    converts: bool
 
 
 class Adapter:
@@ -88,7 +89,15 @@ class Adapter:
         names = [*code.co_varnames[skip:named], *([rest] if rest else [])]
         converters = {name: _converter(notes[name]) for name in names}
         any_keyword = bool(code.co_flags & _VARKEYWORDS)
-        return _Plan(bool(skip), positional[skip:], required[skip:], converters, rest, any_keyword)
+        return _Plan(
+            bool(skip),
+            positional[skip:],
+            required[skip:],
+            converters,
+            rest,
+            any_keyword,
+            any(converters.values()),
+        )
 
     def run(self, cx: Machine, args: Sequence[Value], kwargs: dict[str, Value]) -> Value:
         try:
@@ -106,9 +115,16 @@ class Adapter:
         ):
             raise Undecided
         given: list[Value] = [cx] if plan.wants_machine else []
-        for index, value in enumerate(args):
-            convert = plan.converters[names[index] if index < len(names) else plan.rest or ""]
-            given.append(value if convert is None else convert(value))
+        if plan.converts:
+            for index, value in enumerate(args):
+                convert = plan.converters[names[index] if index < len(names) else plan.rest or ""]
+                given.append(value if convert is None else convert(value))
+        else:
+            given += args
+        if not kwargs:
+            if len(args) < len(plan.required):
+                raise Undecided
+            return self.model(*given)
         keywords = {}
         for spelling, value in kwargs.items():
             name = self.renamed.get(spelling, spelling)

@@ -142,8 +142,10 @@ class Class:
         return not self.foreign and not any(cls.module.library for cls in self.mro)
 
     def lookup(self, name: str, after: Class | None = None) -> Value:
-        start = self.mro.index(after) + 1 if after in self.mro else 0
-        for cls in self.mro[start:] if start else self.mro:
+        order = self.mro
+        if after is not None and after in order:
+            order = order[order.index(after) + 1 :]
+        for cls in order:
             if name in cls.cells:
                 return read(cls.cells[name])
         return MISSING
