@@ -92,8 +92,12 @@ def compare(cx: Machine, sign: str, left: Value, right: Value) -> Value:
             return result
     if sign in ("==", "!="):
         answer = equal_values(cx, left, right)
-        return answer if sign == "==" else negate(answer)
-    return _ordered(sign, left, right)
+        answer = answer if sign == "==" else negate(answer)
+    else:
+        answer = _ordered(sign, left, right)
+    if isinstance(answer, Test) and any(type(v) is Unknown and not v.kind for v in (left, right)):
+        answer.memo.setdefault(Tensor, Tensor(None, "bool"))  # it may be a mask of any shape
+    return answer
 
 
 def _ask(subject: Unknown, sign: str, other: Value) -> Test | bool:

@@ -123,8 +123,13 @@ class _Summary:
 
     def __init__(self, cx: Machine, loop: Loop, mark: Mark, done: int, patient: bool) -> None:
         self.cx, self.loop, self.done, self.patient = cx, loop, done, patient
+        # What that trip made, such as an inner list, does not go on changing as it did then.
         self.trends: Trends = {
-            address: (cells, key, guess(cells, old, cells[key]))
+            address: (
+                cells,
+                key,
+                guess(cells, cells[key] if cells.born >= mark.clock else old, cells[key]),
+            )
             for address, (cells, key, old) in HEAP.before(mark).items()
             if cells.role != FACTS and key in cells and not is_open_mark(key)
         }
