@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import ast
 import os
+from functools import cached_property
+from itertools import product
 from typing import TYPE_CHECKING
 
 from dryfit.interpreter.names import store_name
 from dryfit.interpreter.places import locate
 from dryfit.interpreter.signals import Frame, Stop, Thrown
 from dryfit.source.files import Source, Unreadable, read_source
-from dryfit.values import MISSING, Module, Unknown, Value
+from dryfit.values import MISSING, External, Function, Module, Unknown, Value
 from dryfit.values.objects import Scope
 
 if TYPE_CHECKING:
     from dryfit.interpreter.machine import Machine
+
+_PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
+_DEEPEST_SCRIPT = 6
 
 
 class Importer:
@@ -30,6 +35,16 @@ class Importer:
         while os.path.isfile(os.path.join(folder, "__init__.py")) and len(self.roots) < 16:
             folder = os.path.normpath(os.path.join(folder, os.pardir))
             self.roots.append(folder)
+
+    @cached_property
+    def project_roots(self) -> list[str]:
+        """The top of the project and its `src`, which installing it or `python -m` puts on the path."""
+        folder = self.script_folder
+        for _ in range(_DEEPEST_SCRIPT):
+            if any(os.path.exists(os.path.join(folder, name)) for name in _PROJECT_MARKS):
+                return [folder, os.path.join(folder, "src")]
+            folder = os.path.normpath(os.path.join(folder, os.pardir))
+        return []
 
     def execute(self, cx: Machine, source: Source, name: str) -> Module:
         """Run a file as a module. Whatever ends it early, its definitions so far remain."""
@@ -100,14 +115,14 @@ class Importer:
         if not importing.library:
             known = cx.world.is_library(name)
             nearby = [] if known else [os.path.dirname(importing.path)]
-            for root in dict.fromkeys([*self.roots, *nearby]):
-                stem = os.path.join(root, name)
+            roots = dict.fromkeys([*self.roots, *nearby, *(() if known else self.project_roots)])
+            # As in Python, a folder without an `__init__.py` comes last.
+            for bare_folder, root in product((False, True), roots):
+                stem = os.path.normpath(os.path.join(root, name))
                 # Running a package's own sources in place of its model would check nothing.
                 shadows = known and (os.path.isdir(stem) or cx.world.makes_tensors(name))
-                if not shadows and os.path.normpath(stem + ".py") != os.path.normpath(
-                    importing.path
-                ):
-                    if (found := self.find(cx, stem, name)) is not MISSING:
+                if not shadows and stem + ".py" != os.path.normpath(importing.path):
+                    if (found := self.find(cx, stem, name, bare_folder)) is not MISSING:
                         return found
         return cx.world.resolve(name)
 
@@ -117,6 +132,13 @@ def _descend(cx: Machine, value: Value, names: list[str]) -> Value:
         found = cx.importer.submodule(cx, value, name) if isinstance(value, Module) else MISSING
         value = cx.get_attribute(value, name) if found is MISSING else found
     return value
+
+
+def import_path(cx: Machine, path: str) -> Value:
+    root, *rest = path.split(".")
+    found = _descend(cx, cx.importer.top_level(cx, root), rest)
+    # A library's function may hide the module of the same name that defines it.
+    return External(path) if isinstance(found, Function) and found.module.library else found
 
 
 def run_import(cx: Machine, node: ast.Import) -> None:
@@ -137,7 +159,7 @@ def run_import_from(cx: Machine, node: ast.ImportFrom) -> None:
         start = cx.importer.find(cx, folder, here.name.rpartition(".")[0] or "package")
         source = _descend(cx, Unknown() if start is MISSING else start, names)
     else:
-        source = _descend(cx, cx.importer.top_level(cx, names[0]), names[1:])
+        source = import_path(cx, ".".join(names))
     for alias in node.names:
         if alias.name == "*":
             cx.frame.module.star_imports.append(source)

@@ -21,10 +21,11 @@ _TENSOR_PACKAGES = {
     "numpy": "numpy", "np": "numpy",
     "tensorflow": "tensorflow", "tf": "tensorflow", "tf1": "tensorflow", "tf_slim": "tensorflow",
     "keras": "keras", "tf_keras": "keras", "keras_core": "keras", "keras_preprocessing": "keras",
+    "keras_applications": "keras",
     "tensorflow_datasets": "tfds", "tfds": "tfds",
     "pandas": "pandas", "sklearn": "sklearn",
     "PIL": "imaging", "cv2": "imaging", "skimage": "imaging", "imageio": "imaging",
-    "scipy": "scipy", "h5py": "hdf5",
+    "scipy": "scipy", "h5py": "hdf5", "gym": "gym", "gymnasium": "gym",
     "torch": "torch", "torchvision": "torchvision", "einops": "einops", "safetensors": "torch",
     "lightning": "lightning", "pytorch_lightning": "lightning",
     "jax": "jax", "flax": "flax", "optax": "optax",
@@ -37,9 +38,12 @@ _PYTHON_KINDS = frozenset({
 # Besides the standard library, these leave their arguments as they are, and are modelled with it.
 _HELPERS = frozenset({
     "absl", "six", "yaml", "tqdm", "matplotlib", "pylab", "seaborn", "IPython", "wandb", "tensorboardX",
-    "easydict", "ml_collections", "cPickle", "builtins",
+    "easydict", "ml_collections", "omegaconf", "hydra", "click", "typer", "fire",
+    "cPickle", "builtins",
 })  # fmt: skip
-_CHANGES_ARGUMENTS = frozenset({"heapq", "bisect", "threading", "multiprocessing", "concurrent"})
+_CHANGES_ARGUMENTS = frozenset(
+    {"heapq", "bisect", "threading", "multiprocessing", "concurrent", "omegaconf"}
+)
 # What fragments customarily leave out.
 _CONVENTIONS = {
     "tf": "tensorflow", "np": "numpy", "numpy": "numpy", "pd": "pandas", "keras": "keras",

@@ -28,9 +28,11 @@ from dryfit.values.containers import (
     Runs,
     is_open_mark,
     mark_open,
+    possible_keys,
     read,
     runs_of,
     total_length,
+    widest,
 )
 from dryfit.values.heap import CONTENTS, ENTRIES, MISSING, Cells
 from dryfit.values.objects import Bound, Class, Function, Instance, Native, Record, record
@@ -166,9 +168,13 @@ def _join_nests(left: Value, right: Value, widen: bool, depth: int) -> Value:
         return ListValue(join_contents(left.contents, right.contents, widen, depth), left.kind)
     if isinstance(left, DictValue) and isinstance(right, DictValue) and left.kind == right.kind:
         shared = [(key, item) for key, item in left.entries() if key in right.cells]
-        is_open = left.open or right.open or not len(shared) == len(left.cells) == len(right.cells)
         entries = [(key, join(item, right.get(key), widen, depth)) for key, item in shared]
-        return DictValue(entries, left.kind, is_open)
+        both = DictValue(entries, left.kind)
+        lone = {key for side in (left, right) for key, _ in side.entries() if key not in both.cells}
+        if lone or left.open or right.open:
+            marks = [frozenset(lone), possible_keys(left.cells), possible_keys(right.cells)]
+            mark_open(both.cells, widest(marks))
+        return both
     if isinstance(left, Instance) and isinstance(right, Instance) and are_alike(left, right):
         joined = Instance(left.cls, left.origin)
         for name, content in left.cells.items():
@@ -218,8 +224,8 @@ def join_cells(cells: Cells, key: object, values: Sequence[Value], widen: bool =
         lists = [value for value in values if isinstance(value, tuple)]
         return reduce(lambda a, b: join_contents(a, b, widen), lists)
     if is_open_mark(key):
-        return True
+        return widest([*values, possible_keys(cells)])
     if cells.role == ENTRIES and any(value is MISSING for value in values):
-        mark_open(cells)
+        mark_open(cells, frozenset([key]))
         return MISSING
     return join_all([read(value) for value in values], widen)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from functools import partial
@@ -242,7 +243,10 @@ def is_exhausted(stream: Stream, position: Size) -> bool:
 
 
 def _reading(cx: Machine, part: Stretch, place: Place, _: Size) -> Value:
-    return read_element(cx, part, place)
+    node = cx.here.node
+    called = node.func if isinstance(node, ast.Call) else None
+    is_next = getattr(called, "id", None) == "next" or getattr(called, "attr", None) == "next"
+    return read_element(cx, part, cx.here if is_next else place)
 
 
 def as_runs(cx: Machine, stream: Stream) -> Runs:

@@ -8,7 +8,7 @@ from functools import partial
 from dryfit.interpreter import Machine
 from dryfit.interpreter.items import item_at
 from dryfit.interpreter.iteration import drop, start_generator
-from dryfit.libraries.registry import function, kind
+from dryfit.libraries.registry import attribute, function, kind
 from dryfit.shapes.checks import Undecided
 from dryfit.sizes import (
     LENGTH,
@@ -45,6 +45,7 @@ from dryfit.values.tensors import shape_tuple
 for _name in ("list", "tuple", "range", "iterator", "dict", "set", "str", "bytes", "int", "float"):
     kind(_name)
 kind("bool", "int")
+kind("slice")
 
 
 @function("builtins.len")
@@ -247,3 +248,13 @@ def all_true(cx: Machine, iterable: Value) -> Value:
     found = cx.collect(iterable)
     tests = [any_of([cx.equal(run.length, 0), cx.truth(run.sample())]) for run in found.runs]
     return Unknown(kind="bool", data=True) if isinstance(iterable, Tensor) else all_of(tests)
+
+
+def _register_end(name: str) -> None:
+    @attribute(f"slice.{name}")
+    def end(span: Value) -> Value:
+        return getattr(span, name)
+
+
+for _name in ("start", "stop", "step"):
+    _register_end(_name)

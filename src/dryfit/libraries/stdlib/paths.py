@@ -79,4 +79,6 @@ def extend_import_path(cx: Machine, *args: Value) -> None:
     if text is None:
         raise Undecided
     folder = os.path.join(cx.importer.script_folder, text)
-    cx.importer.roots.append(os.path.relpath(folder if os.path.isdir(folder) else text or "."))
+    # A module is known by its path, so all paths take the form of the script's.
+    like_script = os.path.abspath if os.path.isabs(cx.importer.script_folder) else os.path.relpath
+    cx.importer.roots.append(like_script(folder if os.path.isdir(folder) else text or "."))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import json
 import os
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from dryfit.interpreter import Machine
 from dryfit.libraries.common.files import locate, path_text, written
 from dryfit.libraries.registry import function
 from dryfit.shapes.checks import Undecided
-from dryfit.sizes import Origin
+from dryfit.sizes import Origin, origin_of
 from dryfit.sizes.origins import NOTE
 from dryfit.values import MISSING, DictValue, Instance, ListValue, Unknown, Value, unknown_text
 from dryfit.values.containers import read
@@ -79,3 +80,14 @@ def load_yaml(cx: Machine, stream: Value, Loader: Value = None) -> Value:
             raise ValueError from error
 
     return _parsed(cx, stream, parse)
+
+
+@function("ast.literal_eval")
+def literal(cx: Machine, text: str) -> Value:
+    try:
+        value = ast.literal_eval(str(text))
+    except (ValueError, SyntaxError) as error:
+        return cx.throw(type(error).__name__)
+    except (TypeError, MemoryError, RecursionError):
+        raise Undecided from None
+    return from_host(value, origin_of(text))

@@ -1,7 +1,6 @@
-"""Classes that hold data: named tuples, dataclasses, enumerations, deques and attribute dictionaries."""
+"""Classes that hold data: named tuples, dataclasses, enumerations and deques."""
 
 import collections
-import copy
 import dataclasses
 
 from dryfit.intrinsics import either, export, is_unknown, new_size, repeated, runs_of, unknown
@@ -160,37 +159,3 @@ class Deque:
 
     def __iter__(self):
         return repeated([(self.pop(), len(self))], "iterator")
-
-
-@export("easydict.EasyDict", "ml_collections.{ConfigDict,config_dict.ConfigDict}")
-class AttributeDict:
-    _configuration = True
-
-    def __init__(self, entries=None, /, **more):
-        self.update(entries or {}, **more)
-
-    def update(self, entries=(), /, **more):
-        for name, value in dict(entries, **more).items():
-            self[name] = value
-
-    def __setitem__(self, name, value):
-        nested = not is_unknown(value) and isinstance(value, dict)
-        setattr(self, name, AttributeDict(value) if nested else value)
-
-    def __getitem__(self, name):
-        return getattr(self, name)
-
-    def __contains__(self, name):
-        return name in vars(self)
-
-    def get(self, name, default=None):
-        return vars(self).get(name, default)
-
-    def keys(self):
-        return vars(self).keys()
-
-    def items(self):
-        return vars(self).items()
-
-    def to_dict(self):
-        return copy.copy(vars(self))
