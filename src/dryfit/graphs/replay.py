@@ -135,5 +135,12 @@ def _fed(key: Tensor, value: Value) -> Value:
     if tensor.shape is None and key.shape is not None:
         return key.copy()
     fed = tensor.copy()
+    if key.shape is not None and len(key.shape) == len(fed.dims):
+        # The first size is left as it is, since it may be that of a short last batch.
+        pairs = list(zip(fed.dims, key.shape, strict=True))[1:]
+        if any(isinstance(given, Sym) and isinstance(size, int) for given, size in pairs):
+            sizes = [size if isinstance(size, int) else given for given, size in pairs]
+            fed = fed.rearranged((fed.dims[0], *sizes))
+            fed.origin = tensor.origin
     fed.kind, fed.dtype, fed.extras = key.kind, key.dtype or tensor.dtype, None
     return fed

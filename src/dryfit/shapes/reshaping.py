@@ -14,7 +14,7 @@ from dryfit.shapes.checks import (
     show,
     unknown_size,
 )
-from dryfit.sizes import Origin, Size, differ, equal, lower, product, same, simplify, traced
+from dryfit.sizes import Origin, Size, Sym, differ, equal, lower, product, same, simplify, traced
 from dryfit.sizes.origins import INSERTED
 
 
@@ -47,6 +47,10 @@ def reshape(shape: Shape | None, target: Shape) -> Shape:
         return Mismatch("reshape-size", message, *culprits)
 
     if not free:
+        # An unknown number of rows could be 0, which would hide any fault in the other sizes.
+        if shape[:1] == target[:1] and differ(product(shape[1:]), product(target[1:])):
+            if isinstance(simplify(shape[0]), Sym):
+                raise fault()
         require_equal(have, want, fault)
         return target
     if same(want, 0):

@@ -79,4 +79,16 @@ def _of_unknown_rank(tensor: Tensor, keys: list[Index]) -> Tensor:
         return Tensor(lengths, tensor.dtype)
     dropped = len(keys) - len(lengths)
     later = {axis - dropped: size for axis, size in tensor.axes.sizes.items() if axis >= len(keys)}
-    return Tensor(None, tensor.dtype, axes=OpenAxes(dict(enumerate(lengths)) | later))
+    sizes = dict(enumerate(lengths)) | later
+    if not dropped and all(key == Span() for key in keys[1:]):
+        sizes = row_sizes(tensor.axes, len(keys) > 1) | sizes
+    most = None if tensor.axes.most is None else tensor.axes.most - dropped
+    return Tensor(None, tensor.dtype, axes=OpenAxes(sizes, most))
+
+
+def row_sizes(axes: OpenAxes, has_rows: bool = False) -> dict[int, Size]:
+    """The sizes that any selection of rows keeps. The last counts only if it is not the first too."""
+    sizes = {axis: size for axis, size in axes.sizes.items() if axis > 0}
+    if -1 in axes.sizes and (has_rows or sizes):
+        sizes[-1] = axes.sizes[-1]
+    return sizes

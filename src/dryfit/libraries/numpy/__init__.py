@@ -7,6 +7,7 @@ from dryfit.interpreter import Machine
 EXCEPTIONS = ("ValueError",)
 INERT = (
     "np.set_printoptions",
+    "np.printoptions",
     "np.seterr",
     "np.errstate",
     "np.testing",

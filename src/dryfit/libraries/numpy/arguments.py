@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dryfit.libraries.common.labels import CLASSES
-from dryfit.shapes.checks import Shape, Undecided, require_sizes
+from dryfit.shapes.checks import Mismatch, Shape, Undecided, require_sizes, show
 from dryfit.sizes import DATA, Size, Sym, at_most, below, product, symbol
 from dryfit.values import DictValue, ListValue, OpenShape, Tensor, Unknown, Value, unknown_text
 from dryfit.values.conversions import PLAIN, as_dtype, as_shape, as_size
@@ -84,3 +84,9 @@ def forget_values(array: Tensor) -> None:
     array.values = array.top = None
     if array.extras:
         array.extras.pop(CLASSES, None)
+
+
+def require_single(array: Tensor, what: str, advice: str, raises: str = "TypeError") -> None:
+    if any(isinstance(size, int) and size > 1 for size in array.shape or ()):
+        message = f"{what} needs one value, but the shape is {show(array.shape)}"
+        raise Mismatch("rank", message, array, advice=advice, raises=raises)

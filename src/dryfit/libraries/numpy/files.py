@@ -5,8 +5,8 @@ from __future__ import annotations
 from dryfit.datafiles.reading import Malformed
 from dryfit.interpreter import Machine
 from dryfit.libraries.common.files import path_text, remember_written, written
-from dryfit.libraries.numpy.arguments import element_type
-from dryfit.libraries.registry import function
+from dryfit.libraries.numpy.arguments import element_type, new_array
+from dryfit.libraries.registry import function, op
 from dryfit.shapes.checks import Undecided, counted
 from dryfit.sizes import LENGTH, Size, symbol
 from dryfit.values import DictValue, Tensor, Unknown, Value
@@ -171,3 +171,21 @@ def generate_from_text(
         raise Undecided  # converters of several types make records
     skipped = (skip_header, skip_footer)
     return _read_numbers(cx, fname, _plain_type(dtype), comments, delimiter, skipped, options, True)
+
+
+@op("np.memmap")
+def mapped_file(
+    filename: Value,
+    dtype: Value = "uint8",
+    mode: Value = None,
+    offset: Value = 0,
+    shape: Value = None,
+    order: Value = None,
+) -> Tensor:
+    return new_array(symbol("n", LENGTH) if shape is None else shape, _plain_type(dtype))
+
+
+@op("np.fromfile")
+def raw_file(file: Value, dtype: Value = "float64", count: Size = -1, **options: Value) -> Tensor:
+    """A count is taken to be within the file."""
+    return Tensor((symbol() if count == -1 else count,), _plain_type(dtype))

@@ -6,15 +6,16 @@ from dryfit.interpreter import Machine
 from dryfit.interpreter.operators import METHODS
 from dryfit.libraries.common.elementwise import COMPARISONS, combine, is_reshaped
 from dryfit.libraries.common.subscripts import as_keys, subscript
-from dryfit.libraries.numpy.arguments import element, forget_values
-from dryfit.libraries.registry import constant, kind, op
+from dryfit.libraries.numpy.arguments import element, forget_values, require_single
+from dryfit.libraries.registry import constant, function, kind, op
 from dryfit.shapes.broadcasting import broadcast_to
 from dryfit.shapes.checks import Mismatch, Shape, Undecided, show, warn
 from dryfit.shapes.indexing import Picks
 from dryfit.sizes import at_most, differ, origin_of
-from dryfit.values import Tensor, Value
+from dryfit.values import ListValue, Tensor, Unknown, Value
 from dryfit.values.conversions import as_tensor
 from dryfit.values.dtypes import is_integer
+from dryfit.values.tensors import ending_in
 
 kind("np.ndarray")
 # Beside a framework's tensor, an array leaves the operator to that.
@@ -40,6 +41,9 @@ def operate(cx: Machine, sign: str, left: Tensor, right: Tensor) -> Tensor:
 def _register_operator(sign: str) -> None:
     @op(f"np.ndarray.__{METHODS[sign]}__")
     def apply(cx: Machine, left: Tensor, right: Tensor) -> Tensor:
+        if sign in ("==", "!=") and (left.dtype == "string") != (right.dtype == "string"):
+            if None not in (left.dtype, right.dtype) and "object" not in (left.dtype, right.dtype):
+                raise Undecided  # old releases compare numbers with text as a whole
         try:
             return operate(cx, sign, left, right)
         except Mismatch as mismatch:
@@ -110,10 +114,32 @@ def get_item(array: Tensor, key: Value) -> Value:
     try:
         result = _selected(array, key)
     except Undecided:
+        if _is_identity(array) and isinstance(key, Unknown | Tensor | ListValue):
+            return _one_hot_rows(array)
         return Tensor(None, None if isinstance(key, str) else array.dtype)
     if _is_permutation(array, key):
         result.top = array.top
     return element(result)
+
+
+def _is_identity(array: Tensor) -> bool:
+    made_by = array.origin.text if array.origin else ""
+    return bool(array.shape) and made_by in ("np.eye", "np.identity")
+
+
+def _one_hot_rows(identity: Tensor) -> Tensor:
+    """An identity matrix is subscripted by labels, never by a pair of positions."""
+    return ending_in(identity.dims[-1], identity.dtype)
+
+
+@function("np.ndarray.__bool__")
+def check_truth(array: Tensor) -> None:
+    require_single(array, "a test of truth", "say which is meant, with `any()` or `all()`", "")
+
+
+@function("np.ndarray.__float__")
+def check_number(array: Tensor) -> None:
+    require_single(array, "a Python number", "take one element, or reduce the array first")
 
 
 def _is_permutation(array: Tensor, key: Value) -> bool:

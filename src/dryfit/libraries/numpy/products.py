@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import reduce
+
 from dryfit.libraries.common.elementwise import common_dtype
 from dryfit.libraries.numpy.arguments import flat_shape
 from dryfit.libraries.numpy.reshaping import at_least
@@ -112,3 +114,10 @@ def convolve(a: Tensor, v: Tensor, mode: str = "full") -> Tensor:
 @op("np.correlate")
 def correlate(a: Tensor, v: Tensor, mode: str = "valid") -> Tensor:
     return _sliding_product(a, v, mode)
+
+
+@op("np.linalg.multi_dot")
+def chained_product(arrays: list[Tensor]) -> Tensor:
+    if not arrays:
+        raise Undecided
+    return reduce(dot, arrays)

@@ -77,6 +77,8 @@ def ravel(a: Tensor, order: Value = None) -> Tensor:
 
 
 def _permuted(array: Tensor, order: Axes | None) -> Tensor:
+    if order is None and array.shape is None and array.axes.most in (0, 1):
+        return array.like()
     shape = array.dims if order is None else array.with_rank(len(order))
     return array.rearranged(reshaping.transpose(shape, order))
 

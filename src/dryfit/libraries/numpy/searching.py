@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from dryfit.interpreter import Machine
 from dryfit.libraries.common.elementwise import broadcast_all, common_dtype
 from dryfit.libraries.numpy.arguments import count_up_to, element, flat_shape, position_in
@@ -20,7 +22,7 @@ from dryfit.shapes.checks import (
 )
 from dryfit.shapes.reshaping import replaced
 from dryfit.sizes import DATA, Size, at_most, maximum, symbol
-from dryfit.values import Tensor, Value
+from dryfit.values import Native, Tensor, Unknown, Value
 from dryfit.values.conversions import as_size, as_tensor
 
 
@@ -195,3 +197,33 @@ def apply_along_axis(
     line = Tensor((shape[normal_axis(axis, shape)],), arr.dtype)
     result = as_tensor(cx.call(func1d, (cx.stamp(line, "np.ndarray", [arr]), *args), kwargs))
     return Tensor(replaced(shape, axis, *result.dims), result.dtype)
+
+
+@function("np.vectorize")
+def vectorize(pyfunc: Value, otypes: Value = None, doc: Value = None) -> Value:
+    def run(cx: Machine, args: Sequence[Value], kwargs: dict[str, Value]) -> Value:
+        arrays = [as_tensor(arg) for arg in args]
+        if kwargs or not arrays:
+            raise Undecided
+        shape = broadcast(*[array.dims for array in arrays])
+        one = cx.call(pyfunc, [Unknown(kind="float", data=True) for _ in arrays])
+        # A function with several results gives as many arrays.
+        if as_tensor(one).shape != ():
+            raise Undecided
+        return Tensor(shape)
+
+    return Native("np.vectorize", run, operation=True, makes="np.ndarray")
+
+
+@op("np.compress")
+def compress(condition: Value, a: Tensor, axis: int | None = None) -> Tensor:
+    shape = flat_shape(a) if axis is None else a.dims
+    length = shape[normal_axis(axis or 0, shape)]
+    return Tensor(replaced(shape, axis or 0, count_up_to(length)), a.dtype)
+
+
+@op("np.unpackbits")
+def unpack_bits(a: Tensor, axis: int | None = None) -> Tensor:
+    shape = flat_shape(a) if axis is None else a.dims
+    length = shape[normal_axis(axis or 0, shape)]
+    return Tensor(replaced(shape, axis or 0, 8 * length), "uint8")

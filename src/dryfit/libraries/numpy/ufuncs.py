@@ -11,7 +11,7 @@ from dryfit.libraries.numpy.arguments import element_type, floating, forget_valu
 from dryfit.libraries.numpy.operators import operate
 from dryfit.libraries.python.numbers import rounded, to_float
 from dryfit.libraries.registry import attribute, op
-from dryfit.shapes.checks import require_same_shape
+from dryfit.shapes.checks import normal_axis, require_same_shape
 from dryfit.sizes import Sym, maximum, minimum, origin_of
 from dryfit.values import Tensor, Unknown, Value
 from dryfit.values.conversions import as_tensor
@@ -36,7 +36,7 @@ _ROUNDINGS: dict[str, Callable[[float], int]] = {
 
 @op(
     "np.{sin,cos,tan,sinh,cosh,tanh,arcsin,arccos,arctan,arcsinh,arccosh,arctanh,sinc,exp2,expm1}",
-    "np.{log1p,cbrt,fabs,deg2rad,rad2deg,radians,degrees,i0,spacing}",
+    "np.{asin,acos,atan,unwrap,log1p,cbrt,fabs,deg2rad,rad2deg,radians,degrees,i0,spacing}",
 )
 def smooth(x: Tensor, out: Value = None, *, dtype: Value = None, where: Value = None) -> Tensor:
     return x.like(element_type(dtype, floating(x.dtype)))
@@ -146,7 +146,7 @@ for _name, _sign in _SIGNS.items():
     _register_binary(_name, _sign)
 
 
-@op("np.{arctan2,hypot,logaddexp,logaddexp2,copysign,float_power,heaviside,nextafter}")
+@op("np.{arctan2,atan2,hypot,logaddexp,logaddexp2,copysign,float_power,heaviside,nextafter}")
 def smooth_binary(x1: Tensor, x2: Tensor) -> Tensor:
     return broadcast_all((x1, x2), floating(common_dtype((x1, x2))))
 
@@ -180,6 +180,14 @@ def clip(
         forget_values(out)
     arrays = [array for array in (a, a_min, a_max) if array is not None]
     return broadcast_all(arrays, common_dtype(arrays))
+
+
+@op("np.gradient")
+def gradient(f: Tensor, *spacings: Value, axis: int | None = None) -> Value:
+    slope = smooth(f)
+    if axis is not None:
+        normal_axis(axis, f.dims)
+    return slope if axis is not None or len(f.dims) == 1 else tuple([slope for _ in f.dims])
 
 
 @op("np.interp")

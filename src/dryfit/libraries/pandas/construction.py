@@ -250,3 +250,19 @@ def get_dummies(
     if added > _MOST_COLUMNS:
         return table
     return table.with_columns(cx, kept + [Column(None, as_dtype(dtype), True)] * added)
+
+
+@table_function("pandas.{to_datetime,to_numeric}")
+def converted(arg: Value, *settings: Value, **options: Value) -> Table:
+    table = table_of(arg)
+    if table.width is not None:
+        raise Undecided
+    return table.retyped()
+
+
+@function("pandas.date_range")
+def date_range(*ends: Value, periods: Size, **options: Value) -> Value:
+    """An index, of which only the length is followed."""
+    if len(ends) > 1 or options.keys() - {"start", "end", "freq", "tz"}:
+        raise Undecided
+    return Tensor((periods,))

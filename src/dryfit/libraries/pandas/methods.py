@@ -10,7 +10,9 @@ from dryfit.libraries.common.frames import (
     Table,
     array_of,
     forget,
+    holder_of,
     is_table,
+    store,
     table_of,
 )
 from dryfit.libraries.pandas.calls import across, frame_of, label, method
@@ -156,12 +158,21 @@ def sample(
     return table.reindexed(NUMBERED if ignore_index else None)
 
 
-@method("apply map applymap")
+@method("map applymap")
+def map_cells(cx: Machine, self: Instance, func: Value) -> Table:
+    table = table_of(self)
+    return apply(cx, self, func) if table.width is None else table.retyped()
+
+
+@method("apply")
 def apply(cx: Machine, self: Instance, func: Value) -> Table:
-    """Only a series is followed: what a frame gives depends on the function."""
+    """A frame is followed only if the function gives each column back with other values."""
     table = table_of(self)
     if table.width is not None:
-        raise Undecided
+        result = cx.call(func, (holder_of(cx, table.series(Column())),))
+        if not is_table(result) or table_of(result).index is not table.index:
+            raise Undecided
+        return table.retyped()
     if not isinstance(func, DictValue) and not is_table(func):
         results: list[Value] = []
         cells = ListValue(Runs([Run(table.rows, at=lambda _: Unknown(data=True))]))
@@ -173,11 +184,15 @@ def apply(cx: Machine, self: Instance, func: Value) -> Table:
     return table.retyped()
 
 
+def _if_float(dtype: str | None) -> str | None:
+    return "float64" if is_float(dtype) else None
+
+
 @method("mean std var median min max sum")
 def summarise(self: Instance, axis: Value = 0, *, ddof: Value = None) -> Value:
     table = table_of(self)
     if table.width is None:
-        return Tensor((), "float64") if is_float(table.dtype) else Unknown(data=True)
+        return Unknown(data=True) if table.dtype == "object" else Tensor((), _if_float(table.dtype))
     if across(axis):
         return table.series(Column())
     if axis is None or not _is_numeric(table.dtype):
@@ -237,7 +252,39 @@ def write(
     return Unknown()
 
 
-@method("insert update isetitem set_value pipe sort sortlevel")
+@method("describe")
+def describe(self: Instance, *arguments: Value, **options: Value) -> Table:
+    """Which statistics and columns it holds depends on their dtypes."""
+    rows = Table(symbol("statistics", DATA, 1), None, None)
+    return rows if table_of(self).width is None else rows.of_width()
+
+
+@method("value_counts")
+def count_each(self: Instance, *arguments: Value, **options: Value) -> Table:
+    return Table(symbol("distinct", DATA), None, None)
+
+
+@method("insert")
+def insert(
+    cx: Machine,
+    self: Instance,
+    loc: Value,
+    column: Value,
+    value: Value,
+    *flags: Value,
+    **named: Value,
+) -> None:
+    table = frame_of(self)
+    if table.columns is not None and isinstance(loc, int) and table.rows != 0:
+        columns = [*table.columns[:loc], Column(label(column)), *table.columns[loc:]]
+        store(self, table.with_columns(cx, columns))
+    elif table.width is not None and table.rows != 0:
+        store(self, table.of_width(table.width + 1))
+    else:
+        forget(self)
+
+
+@method("update isetitem set_value pipe sort sortlevel")
 def change_anything(self: Instance, *arguments: Value, **options: Value) -> Value:
     forget(self)
     return Unknown()

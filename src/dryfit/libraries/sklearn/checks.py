@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from dryfit.interpreter import Machine
 from dryfit.libraries.common.data_files import noted
 from dryfit.libraries.common.frames import is_table, table_of
@@ -13,6 +15,8 @@ from dryfit.sizes import DATA, Size, below, differ, minimum, symbol
 from dryfit.values import ListValue, Tensor, Unknown, Value
 from dryfit.values.conversions import as_tensor
 from dryfit.values.joins import is_size
+
+_HIGHEST_DEGREE = 100
 
 
 def _array(data: Value) -> Tensor:
@@ -105,6 +109,16 @@ def component_count(wanted: Value, rows: Size, width: Size) -> Size:
         message = f"{wanted} components cannot be found in data of shape {show((rows, width))}"
         raise Mismatch("shape-mismatch", message, wanted, most)
     return wanted
+
+
+@function("sklearn._checks.term_count")
+def term_count(width: int, degree: int, interaction_only: bool, include_bias: bool) -> Size:
+    """How many products of up to `degree` features there are."""
+    if not 0 <= degree <= _HIGHEST_DEGREE:
+        raise Undecided
+    if interaction_only:
+        return sum(math.comb(width, k) for k in range(1, degree + 1)) + include_bias
+    return math.comb(width + degree, degree) - 1 + include_bias
 
 
 def _outputs(data: Value) -> Size | None:

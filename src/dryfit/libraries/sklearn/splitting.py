@@ -8,9 +8,20 @@ from dryfit.interpreter import Machine
 from dryfit.libraries.common.data_files import noted
 from dryfit.libraries.common.frames import Table, holder_of, is_table, table_of, unknown_rows
 from dryfit.libraries.common.labels import CLASSES
+from dryfit.libraries.common.subscripts import row_sizes
 from dryfit.libraries.registry import function
 from dryfit.shapes.checks import Mismatch, Undecided, better_known, counted
-from dryfit.sizes import DATA, LENGTH, Size, below, ceil_divide, differ, same, symbol
+from dryfit.sizes import (
+    DATA,
+    LENGTH,
+    Size,
+    assume_at_most,
+    below,
+    ceil_divide,
+    differ,
+    same,
+    symbol,
+)
 from dryfit.values import ListValue, Run, Runs, Tensor, Unknown, Value
 from dryfit.values.conversions import as_runs
 from dryfit.values.joins import is_size, join_all
@@ -18,6 +29,8 @@ from dryfit.values.tensors import OpenAxes, tensor_behind
 
 # A random part with this many rows for each class is taken to hold every class.
 _ROWS_PER_CLASS = 5
+# Data that cannot be seen is taken to be long enough for such a share to be the smaller part.
+_SMALLER_SHARE = 0.4
 
 
 def rows_of(cx: Machine, data: Value) -> Size | None:
@@ -66,8 +79,7 @@ def _part(cx: Machine, data: Value, rows: Size, index: object, random: bool) -> 
     if not isinstance(source, Tensor):
         return Unknown()
     if source.shape is None:
-        later = {axis: size for axis, size in source.axes.sizes.items() if axis > 0}
-        part = Tensor(None, source.dtype, axes=OpenAxes({0: rows, **later}))
+        part = Tensor(None, source.dtype, axes=OpenAxes({0: rows, **row_sizes(source.axes)}))
     else:
         part = Tensor((rows, *source.shape[1:]), source.dtype)
     if random and source.top is not None and _holds_all(source.top + 1, rows):
@@ -98,6 +110,8 @@ def split_sizes(cx: Machine, rows: Size, test_size: Value, train_size: Value) ->
     if below(rows, train + test) or below(train, 1):
         message = f"this split needs more than the {counted(rows, 'sample')} that there are"
         raise Mismatch("split-size", message, rows, test)
+    if isinstance(test_size, float) and test_size <= _SMALLER_SHARE and train_size is None:
+        assume_at_most(test + 1, train)
     return (
         noted(cx, train, f"the training part has {train} of {rows} rows", rows),
         noted(cx, test, f"the test part has {test} of {rows} rows", rows),

@@ -24,6 +24,8 @@ INERT = (
     "tf.saved_model.utils", "tf.saved_model.signature_def_utils", "tf.python.ops.resources",
     "tf.contrib.learn.RunConfig", "tf.errors", "tf.train.Coordinator",
     "tf.train.LoggingTensorHook", "tf.train.StopAtStepHook", "tf.train.replica_device_setter",
+    "tf.contrib.boosted_trees.proto", "tf.random.set_random_seed", "tf.io.write_file",
+    "tf.train.global_step", "tf.train.Scaffold", "tf.Summary", "tf.io.TFRecordOptions",
 )  # fmt: skip
 
 _KERAS_HOMES = (

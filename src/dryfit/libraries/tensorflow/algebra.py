@@ -139,6 +139,11 @@ def least_squares(matrix: Tensor, rhs: Tensor, *settings: Value, **named: Value)
     )
 
 
+@op("tf.linalg.pinv")
+def pseudo_inverse(a: Tensor, *settings: Value, **named: Value) -> Tensor:
+    return matrix_transpose(a)
+
+
 @op("tf.cross")
 def cross(a: Tensor, b: Tensor) -> Tensor:
     shape = require_same_shape(a.dims, b.dims)
@@ -275,3 +280,8 @@ def mel_weights(
     num_mel_bins: Size = 20, num_spectrogram_bins: Size = 129, *settings: Value, **named: Value
 ) -> Tensor:
     return Tensor((num_spectrogram_bins, num_mel_bins), "float32")
+
+
+@op("tf.signal.mfccs_from_log_mel_spectrograms")
+def cepstrum(log_mel_spectrograms: Tensor) -> Tensor:
+    return log_mel_spectrograms.like()

@@ -19,6 +19,7 @@ from dryfit.libraries.tensorflow.arguments import (
     same_values,
     shaped,
 )
+from dryfit.libraries.tensorflow.flattening import check_flattening
 from dryfit.shapes import broadcasting, joining, reshaping
 from dryfit.shapes.checks import (
     Mismatch,
@@ -29,7 +30,6 @@ from dryfit.shapes.checks import (
     require_equal,
     require_rank,
     show,
-    warn,
 )
 from dryfit.sizes import Size, Sym, below, differ, product
 from dryfit.values import ListValue, OpenShape, Run, Runs, Tensor, Unknown, Value
@@ -53,24 +53,6 @@ def _rearranged(tensor: Tensor, shape: Shape) -> Tensor:
     return result
 
 
-def _warn_of_mixed_images(shape: Shape, target: Shape) -> None:
-    """Flattening to a wrong length runs, since the -1 changes the number of rows instead."""
-    if len(shape) != 4 or len(target) != 2 or target[0] != -1:
-        return
-    image, length = shape[1:], target[1]
-    if not all(isinstance(size, int) and size > 0 for size in (*image, length)):
-        return
-    # Rows that are no longer than a line of the image are pixels or patches, not whole images.
-    if length in (product(shape), product(image)) or not below(product(image[1:]), length):
-        return
-    message = (
-        f"each image of {show(shape)} holds {product(image)} values, so rows of {length} "
-        "change the batch size"
-    )
-    advice = f"flatten to {' * '.join(map(str, image))} values, and size the next weights for that"
-    warn(Mismatch("reshape-size", message, length, *image, advice=advice))
-
-
 @op("tf.reshape", "tf1.manip.reshape")
 def reshape(cx: Machine, tensor: Tensor, shape: Value, name: Value = None) -> Tensor:
     require_vector(shape, "the new shape", not isinstance(shape, int) or not builds_graph(cx))
@@ -78,7 +60,7 @@ def reshape(cx: Machine, tensor: Tensor, shape: Value, name: Value = None) -> Te
         return shaped(shape, tensor.dtype)
     result = reshaping.reshape(tensor.shape, as_shape(shape))
     if tensor.shape is not None:
-        _warn_of_mixed_images(tensor.shape, as_shape(shape))
+        check_flattening(cx, tensor.shape, as_shape(shape))
     if tensor.shape is None and tensor.node is not None:
         pairs = zip(as_shape(shape), result, strict=True)
         result = tuple([run_time_size(tensor) if asked == -1 else size for asked, size in pairs])

@@ -18,6 +18,8 @@ from dryfit.values import Tensor, Value
 from dryfit.values.conversions import as_tensor
 from dryfit.values.tensors import ending_in
 
+_STILL_FORMATS = (".jpg", ".jpeg", ".png", ".bmp")
+
 
 def _require_one(text: Tensor, what: str) -> None:
     if text.shape:
@@ -68,7 +70,9 @@ def decode_image(
 ) -> Tensor:
     picture = decode_picture(cx, contents, channels)
     # An animation gets an axis for its frames.
-    if expand_animations and _stored(cx, contents) is None:
+    path = (contents.extras or {}).get("_path")
+    is_still = isinstance(path, str) and path.lower().endswith(_STILL_FORMATS)
+    if expand_animations and not is_still and _stored(cx, contents) is None:
         hide_rank(cx)
         return ending_in(picture.dims[-1], dtype)
     return retyped(picture, dtype)
@@ -144,7 +148,7 @@ def join(inputs: list[Tensor], separator: Value = "") -> Tensor:
     return broadcast_all(inputs, "string")
 
 
-@op("tf.strings.reduce_join", renamed=OLD_KEYWORDS)
+@op("tf.strings.reduce_join", "tf1.reduce_join", renamed=OLD_KEYWORDS)
 def reduce_join(
     inputs: Tensor, axis: Axes | None = None, keepdims: bool = False, separator: Value = ""
 ) -> Tensor:

@@ -100,3 +100,10 @@ def feature_of(
         raise Mismatch("feed-shape", message, *shape, held.values, advice=advice, late=True)
     extras: dict[str, Value] | None = None if held.length is None else {BYTE_COUNT: held.length}
     return Tensor((*records.dims, *shape), dtype, extras=extras)
+
+
+@function("tf.internal.fixed_record")
+def fixed_record(cx: Machine, length: Size) -> Tensor:
+    text = f"each record has {counted(length, 'byte')}"
+    count = traced(length, Origin(NOTE, cx.here, origins_of([length]), text))
+    return Tensor((), "string", extras={BYTE_COUNT: count})

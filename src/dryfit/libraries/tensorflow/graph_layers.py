@@ -14,6 +14,7 @@ from dryfit.libraries.common.convolution import (
     spread_out,
 )
 from dryfit.libraries.registry import function, op
+from dryfit.libraries.tensorflow.arguments import run_time_size
 from dryfit.libraries.tensorflow.hidden_ranks import require_known_rank
 from dryfit.shapes.checks import (
     Mismatch,
@@ -225,3 +226,11 @@ def tag_likelihood(scores: Tensor, tags: Tensor, lengths: Tensor) -> Value:
     require_rank(shape, 3, what="the scores of (batch, steps, tags)")
     require_rank(tags.with_rank(2), 2, what="the tags of (batch, steps)")
     return Tensor(shape[:1], scores.dtype), Tensor((shape[2], shape[2]), scores.dtype)
+
+
+@op("tf.internal.decoded_steps")
+def decoded_steps(output: Tensor, time_major: bool) -> Tensor:
+    """A decoder's outputs, for as many steps as the data needs."""
+    rows, *rest = output.dims
+    steps = run_time_size(output)
+    return Tensor((steps, rows, *rest) if time_major else (rows, steps, *rest), output.dtype)

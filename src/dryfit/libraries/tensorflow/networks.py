@@ -8,6 +8,7 @@ from dryfit.libraries.registry import op
 from dryfit.libraries.tensorflow.algebra import matmul
 from dryfit.libraries.tensorflow.arguments import own_dtype, run_time_size
 from dryfit.libraries.tensorflow.convolutions import bias_add
+from dryfit.shapes import joining
 from dryfit.shapes.broadcasting import broadcast_to
 from dryfit.shapes.checks import (
     Mismatch,
@@ -329,3 +330,9 @@ def weighted_loss(losses: Tensor, weights: Tensor, reduction: Value) -> Tensor:
     if isinstance(reduction, Unknown):
         raise Undecided
     return losses.like() if reduction == "none" else Tensor((), "float32")
+
+
+@op("tf1.contrib.layers.maxout")
+def maxout(inputs: Tensor, num_units: Size, axis: int = -1, scope: Value = None) -> Tensor:
+    part = joining.split_evenly(inputs.dims, num_units, axis)
+    return Tensor(replaced(part, axis, num_units), inputs.dtype)

@@ -6,10 +6,11 @@ from dryfit.interpreter import Machine, items
 from dryfit.interpreter.operators import METHODS
 from dryfit.libraries.common.elementwise import combine
 from dryfit.libraries.common.subscripts import subscript
+from dryfit.libraries.numpy.arguments import require_single
 from dryfit.libraries.registry import attribute, constant, function, kind, op
 from dryfit.libraries.tensorflow import builds_graph
 from dryfit.libraries.tensorflow.arguments import open_axes, same_values
-from dryfit.shapes.checks import Mismatch, Undecided, show
+from dryfit.shapes.checks import Mismatch, Undecided
 from dryfit.values import External, OpenShape, Tensor, Unknown, Value
 from dryfit.values.conditions import Test, negate
 from dryfit.values.conversions import as_tensor
@@ -87,20 +88,14 @@ def get_item(cx: Machine, tensor: Tensor, key: Value) -> Tensor:
     return subscript(tensor, key)
 
 
-def _require_single(tensor: Tensor, what: str, advice: str) -> None:
-    if any(isinstance(size, int) and size > 1 for size in tensor.shape or ()):
-        message = f"{what} needs one value, but the tensor is {show(tensor.shape)}"
-        raise Mismatch("rank", message, tensor, advice=advice, raises="TypeError")
-
-
 @function("tf.Tensor.__bool__")
 def check_truth(tensor: Tensor) -> None:
-    _require_single(tensor, "a test of truth", "reduce it with `tf.reduce_all`, or use `tf.where`")
+    require_single(tensor, "a test of truth", "reduce it with `tf.reduce_all`, or use `tf.where`")
 
 
 @function("tf.Tensor.__float__")
 def check_number(tensor: Tensor) -> None:
-    _require_single(tensor, "a Python number", "reduce it first, for example with `tf.reduce_mean`")
+    require_single(tensor, "a Python number", "reduce it first, for example with `tf.reduce_mean`")
 
 
 @op("tf.Tensor.numpy")

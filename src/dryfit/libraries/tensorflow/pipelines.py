@@ -12,6 +12,7 @@ from dryfit.interpreter.signals import Abandon
 from dryfit.libraries.common import elements, streams
 from dryfit.libraries.common.streams import Stream, Stretch, as_stream, some
 from dryfit.libraries.intrinsics.inspection import as_pair
+from dryfit.libraries.numpy.raw_bytes import BYTE_COUNT
 from dryfit.libraries.registry import constant, function, op
 from dryfit.libraries.signatures import DType
 from dryfit.libraries.tensorflow.hidden_ranks import hide_rank, pipeline_trace, require_known_rank
@@ -394,6 +395,8 @@ def drawn(element: Value) -> Value:
         sizes = [symbol(kind=DATA) if _is_dynamic(size) else size for size in tensor.shape]
         result = Tensor(sizes, tensor.dtype, top=tensor.top, kind="tf.Tensor")
         result.origin = tensor.origin
+        if tensor.extras and BYTE_COUNT in tensor.extras:
+            result.extras = {BYTE_COUNT: tensor.extras[BYTE_COUNT]}
         return result
 
     return map_tensors(real, element)

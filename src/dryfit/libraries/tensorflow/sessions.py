@@ -12,9 +12,10 @@ from dryfit.interpreter.branches import doubting
 from dryfit.interpreter.natives import recorded
 from dryfit.libraries.intrinsics.inspection import as_pair, fingerprint
 from dryfit.libraries.registry import attribute, function, kind, op
+from dryfit.libraries.tensorflow.flattening import with_common_rows
 from dryfit.libraries.tensorflow.hidden_ranks import reveal_rank
-from dryfit.shapes.checks import Mismatch, Pattern, Shape, Undecided, require_match, show
-from dryfit.sizes import Size, Sym, differ, product, same
+from dryfit.shapes.checks import Mismatch, Pattern, Shape, Undecided, counted, require_match, show
+from dryfit.sizes import LENGTH, Size, Sym, differ, kinds, product, same
 from dryfit.values import DictValue, ListValue, Native, Tensor, Unknown, Value, unknown_text
 from dryfit.values.conversions import Ragged, as_items, as_tensor, static_size
 from dryfit.values.scalars import text_from
@@ -24,6 +25,7 @@ OPERATION = "tf.Operation"
 kind(OPERATION)
 
 _WHEN = "when the graph is run"
+_ADD_LAST_AXIS = "add a last axis to the value, as `value[..., None]` does"
 # The numbers of channels that mark the last axis of an array as an image's.
 _COLOURS = (1, 2, 3, 4)
 _FINISH = Native("tf.internal.finish", lambda cx, args, kwargs: Tensor((), kind=OPERATION))
@@ -137,6 +139,10 @@ def _title(key: Tensor) -> str:
 
 def _require_known_axes(key: Tensor, declared: Pattern, given: Tensor) -> None:
     """A value of unknown rank either has the declared rank, or is refused for that."""
+    if given.axes.most is not None and given.axes.most < len(declared):
+        most = counted(given.axes.most, "axis", "axes")
+        message = f"{_title(key)} of shape {show(declared)} is fed a value of at most {most}"
+        raise Mismatch("feed-shape", message, given, key, advice=_ADD_LAST_AXIS)
     for axis, size in given.axes.sizes.items():
         wanted = declared[axis] if -len(declared) <= axis < len(declared) else None
         if isinstance(size, int) and wanted is not None and differ(size, wanted):
@@ -186,8 +192,8 @@ def _is_other_image_size(shape: Shape, declared: Pattern) -> bool:
 
 def _feed_advice(shape: Shape, declared: Pattern) -> str:
     if _fits((*shape, 1), declared) and declared[-1] is not None:
-        return "add a last axis to the value, as `value[..., None]` does"
-    if _fits((1, *shape), declared):
+        return _ADD_LAST_AXIS
+    if _fits((1, *shape), declared) and LENGTH not in kinds(product(shape[:1])):
         return "add a batch axis to the value, as `value[None]` does"
     if len(shape) == len(declared) and _fits(shape[1:], declared[1:]):
         return "declare None for the first axis, if nothing else needs its size"
@@ -247,6 +253,7 @@ def run_graph(cx: Machine, fetches: Value, pairs: Value) -> Value:
     """The real tensors. A run that is just like an earlier one is not replayed again."""
     feeds, outputs = _feeds(pairs), tensors_in([fetches])
     nodes = ancestors(outputs)
+    feeds = with_common_rows(cx, nodes, feeds)
     values = fingerprint(cx, *[value for _, value in feeds])
     # A call with no symbolic input reads some state, such as an iterator's.
     stateful = any(not node.inputs and node.callee not in (None, _FINISH) for node in nodes)

@@ -52,6 +52,8 @@ class Index:
             return unknown()
         if isinstance(key, slice):
             return Index(self._labels[key])
+        if isinstance(key, list) and all(type(at) is int for at in key):
+            return Index([self._labels[at] for at in key])
         return self._labels[key] if isinstance(key, int) else unknown()
 
     def __eq__(self, other):

@@ -17,12 +17,14 @@ from dryfit.intrinsics import (
 from sklearn._checks import (
     category_count,
     class_count,
+    common_rows,
     component_count,
     encoded_labels,
     fitted_width,
     label_rows,
     samples,
     sparse,
+    term_count,
 )
 
 
@@ -110,6 +112,61 @@ class MaxAbsScaler(Scaler):
 @export("sklearn.preprocessing.RobustScaler")
 class RobustScaler(Scaler):
     pass
+
+
+@export("sklearn.preprocessing.{QuantileTransformer,PowerTransformer}")
+class Reshaper(Normalizer):
+    """It changes the distribution of each feature."""
+
+    inverse_transform = Normalizer._transform
+
+
+@export("sklearn.preprocessing.{scale,minmax_scale,robust_scale}")
+def scale(X, *settings, **options):
+    return as_tensor(X, "np.ndarray") * 1.0
+
+
+@export("sklearn.preprocessing.normalize")
+def normalize(X, norm="l2", axis=1, copy=True, return_norm=False):
+    return array(*samples(X, "normalize")) if return_norm is False else unknown()
+
+
+@export("sklearn.impute.SimpleImputer")
+class SimpleImputer(Transformer):
+    """A column that holds no value at all is dropped. None is taken to be so."""
+
+    def __init__(self, *settings, add_indicator=False, **options):
+        self._gives_arrays = add_indicator is False
+
+    def _transform(self, X):
+        return array(*self._samples(X), dtype=None)
+
+
+@export("sklearn.preprocessing.PolynomialFeatures")
+class PolynomialFeatures(Transformer):
+    def __init__(self, degree=2, interaction_only=False, include_bias=True, order=None):
+        self._settings = (degree, interaction_only, include_bias)
+
+    def _transform(self, X):
+        rows, width = self._samples(X)
+        return array(rows, term_count(width, *self._settings))
+
+
+@export("sklearn.feature_extraction.text.{Count,Tfidf}Vectorizer")
+class Vectorizer:
+    def __init__(self, *settings, **options):
+        self._words = new_size("data", 1, name="words")
+
+    def fit(self, raw_documents, y=None):
+        self._words = new_size("data", 1, name="words")
+        return self
+
+    def transform(self, raw_documents):
+        dense = array(common_rows(raw_documents), self._words, dtype=None)
+        return sparse(dense, dense.copy)
+
+    def fit_transform(self, raw_documents, y=None):
+        return self.fit(raw_documents).transform(raw_documents)
 
 
 @export("sklearn.decomposition.PCA")

@@ -1,7 +1,7 @@
 """Feature columns, and the ready-made estimators that read them."""
 
 import tensorflow as tf
-from dryfit.intrinsics import export, is_tensor, is_unknown, new_size, tensor, unknown
+from dryfit.intrinsics import export, is_tensor, is_unknown, new_size, shape_of, tensor, unknown
 from tf.internal import column_values, declared, head_loss
 
 from dryfit.libraries.tensorflow.prelude.estimators import Estimator, EstimatorSpec
@@ -137,9 +137,26 @@ class DNNRegressor(LinearRegressor):
         super().__init__(feature_columns, *others, **settings)
 
 
-@export("tf1.contrib.learn.DNNClassifier")
-class EarlyClassifier(DNNClassifier):
-    """The classifier of contrib, which is also fitted to plain arrays."""
+@export("tf.estimator.BoostedTreesClassifier")
+class TreesClassifier(LinearClassifier):
+    def __init__(self, feature_columns, n_batches_per_layer, *others, **settings):
+        super().__init__(feature_columns, *others, **settings)
+
+
+@export("tf.estimator.BoostedTreesRegressor")
+class TreesRegressor(LinearRegressor):
+    def __init__(self, feature_columns, n_batches_per_layer, *others, **settings):
+        super().__init__(feature_columns, *others, **settings)
+
+
+@export("tf1.contrib.learn.infer_real_valued_columns_from_input")
+def infer_columns(x):
+    shape = shape_of(x)
+    return [NumericColumn("", shape[1:] or (1,))] if is_tensor(x) and shape else unknown()
+
+
+class _Early:
+    """The estimators of contrib are also fitted to plain arrays."""
 
     def fit(self, x=None, y=None, input_fn=None, steps=None, *others, **settings):
         if input_fn is not None:
@@ -153,3 +170,27 @@ class EarlyClassifier(DNNClassifier):
 
     def predict(self, *args, **settings):
         return unknown(data=True)
+
+
+@export("tf1.contrib.learn.DNNClassifier")
+class EarlyClassifier(_Early, DNNClassifier):
+    pass
+
+
+@export("tf1.contrib.learn.LinearClassifier")
+class EarlyLinearClassifier(_Early, LinearClassifier):
+    pass
+
+
+@export("tf1.contrib.learn.DNNRegressor")
+class EarlyRegressor(_Early, DNNRegressor):
+    def __init__(self, hidden_units, feature_columns, *others, **settings):
+        super().__init__(hidden_units, feature_columns, **settings)
+
+
+@export("tf1.contrib.boosted_trees.estimator_batch.estimator.GradientBoostedDecisionTreeClassifier")
+class EarlyTrees(_Early, _ReadyMade):
+    """Without columns, each feature is taken as it comes."""
+
+    def __init__(self, learner_config, examples_per_layer, n_classes=2, *others, **settings):
+        self._configure(unknown(), 1, n_classes, settings)

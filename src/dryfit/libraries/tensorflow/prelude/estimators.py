@@ -177,3 +177,10 @@ def numpy_input_fn(
         return tf.compat.v1.data.make_one_shot_iterator(batches).get_next()
 
     return input_fn
+
+
+@export("tf1.estimator.inputs.pandas_input_fn")
+def pandas_input_fn(x, y=None, batch_size=128, num_epochs=1, *settings, **named_settings):
+    columns = unknown() if is_unknown(x) else {name: x[name].values for name in x}
+    several = y is not None and len(shape_of(y) or ()) != 1
+    return numpy_input_fn(columns, unknown() if several else y, batch_size, num_epochs)

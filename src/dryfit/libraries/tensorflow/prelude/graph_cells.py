@@ -131,7 +131,7 @@ class LSTMCell(BasicLSTMCell):
 
 
 @export(
-    "tf1.contrib.rnn.{LSTMBlockCell,LayerNormBasicLSTMCell}",
+    "tf1.contrib.rnn.{LSTMBlockCell,LayerNormBasicLSTMCell,IndyLSTMCell}",
     "tf1.contrib.cudnn_rnn.CudnnCompatibleLSTMCell",
 )
 class OtherLSTMCell(BasicLSTMCell):
@@ -146,7 +146,21 @@ class OtherLSTMCell(BasicLSTMCell):
         return self.call(inputs, state)
 
 
-@export("tf1.{nn.rnn_cell,contrib.rnn,python.ops.rnn_cell}.DropoutWrapper")
+@export(
+    "tf1.contrib.rnn.{GRUBlockCell,GRUBlockCellV2,UGRNNCell,IndRNNCell,IndyGRUCell,SRUCell}",
+    "tf1.contrib.cudnn_rnn.CudnnCompatibleGRUCell",
+)
+class OtherPlainCell(OtherLSTMCell):
+    """Its state is its output."""
+
+    def __init__(self, num_units, *settings, **named_settings):
+        super().__init__(num_units)
+        self.state_size = num_units
+
+    call = _Cell.call
+
+
+@export("tf1.{nn.rnn_cell,contrib.rnn,python.ops.rnn_cell}.{Dropout,Device}Wrapper")
 class DropoutWrapper(RNNCell):
     def __init__(self, cell, *settings, **named_settings):
         self._cell, self.state_size, self.output_size = cell, cell.state_size, cell.output_size

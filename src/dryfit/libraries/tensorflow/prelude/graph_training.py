@@ -153,6 +153,7 @@ class Adagrad(Optimizer):
 
 @export(
     "tf1.train.{exponential,polynomial,natural_exp,inverse_time,cosine}_decay",
+    "tf1.train.cosine_decay_restarts",
     "tf1.train.piecewise_constant",
 )
 def decayed_rate(*settings, **named_settings):
@@ -192,7 +193,8 @@ def optimize_loss(loss, *settings, variables=None, **named_settings):
 
 @export(
     "tf1.metrics.{accuracy,precision,recall,auc,mean_absolute_error,mean_squared_error}",
-    "tf1.metrics.root_mean_squared_error",
+    "tf1.metrics.{root_mean_squared_error,true_positives,true_negatives}",
+    "tf1.metrics.{false_positives,false_negatives}",
 )
 def streaming_metric(labels, predictions, weights=None, *settings, **named_settings):
     """The value so far, and the op that updates it."""

@@ -116,6 +116,11 @@ def binary_logits_first(logits, multi_class_labels, *settings, **named_settings)
     return sigmoid_cross_entropy(multi_class_labels, logits)
 
 
+@export("tf1.contrib.{losses,slim.losses}.{mean_squared_error,absolute_difference,log_loss}")
+def outputs_first(predictions, labels=None, *settings, **named_settings):
+    return unknown() if labels is None else mean_squared_error(labels, predictions)
+
+
 @export("tf1.contrib.seq2seq.sequence_loss")
 def sequence_loss(
     logits, targets, weights, average_across_timesteps=True, average_across_batch=True, **settings
@@ -139,3 +144,10 @@ def sequence_loss_by_example(
         return unknown()
     labels = reshape(targets[0], [-1])
     return sparse_softmax_cross_entropy_with_logits(labels=labels, logits=logits[0]) * weights[0]
+
+
+@export("tf1.{contrib.legacy_seq2seq,nn.seq2seq}.sequence_loss")
+def listed_sequence_loss(logits, targets, weights, *settings, **named_settings):
+    if settings or named_settings:
+        return unknown()
+    return reduce_sum(sequence_loss_by_example(logits, targets, weights))

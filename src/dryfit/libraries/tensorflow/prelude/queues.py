@@ -15,6 +15,7 @@ from tf.internal import (
     as_element,
     declared,
     drawn,
+    fixed_record,
     map_along,
     operation,
     require_batchable,
@@ -35,7 +36,7 @@ class FileNames:
         return _dequeued(tensor((), "string"))
 
 
-@export("tf1.{TFRecordReader,TextLineReader,WholeFileReader,FixedLengthRecordReader}")
+@export("tf1.{TFRecordReader,TextLineReader,WholeFileReader}")
 class Reader:
     def __init__(self, *args, **options):
         pass
@@ -43,6 +44,15 @@ class Reader:
     def read(self, queue, name=None):
         names = queue._names if not is_unknown(queue) and isinstance(queue, FileNames) else None
         return _dequeued((tensor((), "string"), records_in(names)[0]))
+
+
+@export("tf1.FixedLengthRecordReader")
+class FixedLengthReader:
+    def __init__(self, record_bytes, *settings, **named_settings):
+        self._record = fixed_record(record_bytes)
+
+    def read(self, queue, name=None):
+        return _dequeued((tensor((), "string"), self._record))
 
 
 def _dequeued(static):
