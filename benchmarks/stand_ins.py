@@ -106,6 +106,10 @@ def note_shape(line, name, value):
 
 def install(keras):
     builtins.first_and_last, builtins.note_shape = first_and_last, note_shape
+    if "torchvision" in sys.modules:
+        import torch_stand_ins
+
+        torch_stand_ins.install()
     tensorflow = sys.modules.get("tensorflow")
     if not hasattr(tensorflow, "keras"):
         return

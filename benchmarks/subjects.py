@@ -86,9 +86,11 @@ def subjects(corpus):
     for line in _CORPUS_LIST.read_text().splitlines() if corpus else ():
         if not line.startswith("#"):
             environment, name, *arguments = line.split()
-            start = f"import sys\nsys.argv = {[name, *arguments]}\n" if arguments else ""
             code = _normalised(corpus / name)
-            found.append(Subject(" ".join([name, *arguments]), environment, start + code, None))
+            if arguments:
+                rest = code.replace("from __future__ import print_function\n", "")
+                code = f"import sys\nsys.argv = {[name, *arguments]}\n{rest}"
+            found.append(Subject(" ".join([name, *arguments]), environment, code, None))
     return found
 
 

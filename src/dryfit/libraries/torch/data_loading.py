@@ -26,7 +26,17 @@ from dryfit.libraries.torch.data_collation import (
 )
 from dryfit.shapes.batches import batch_classes
 from dryfit.shapes.checks import Mismatch
-from dryfit.sizes import TRIP, Size, assume_at_most, at_most, differ, same, settled, symbol
+from dryfit.sizes import (
+    TRIP,
+    Size,
+    assume_at_most,
+    at_most,
+    differ,
+    origin_of,
+    same,
+    settled,
+    symbol,
+)
 from dryfit.values import DictValue, ListValue, Native, Run, Runs, Unknown, Value
 from dryfit.values.containers import total_length
 from dryfit.values.structures import map_leaves
@@ -140,14 +150,18 @@ def _faults(parts: Sequence[Stretch]) -> tuple[Fault, ...]:
 class _Batching:
     """`length` is what the dataset said of itself: it may be to blame for short items at the end."""
 
-    def __init__(self, cx: Machine, size: Size, drop: bool, collate: Value, length: Value) -> None:
+    def __init__(
+        self, cx: Machine, size: Size, drop: bool, collate: Value, length: Value, loader: Value
+    ) -> None:
         self.cx, self.size, self.drop, self.length = cx, size, drop, length
+        made = origin_of(loader)
+        self.place = made.place if made and made.place else cx.here
         is_default = isinstance(collate, Native) and collate.name.endswith(".default_collate")
         self.collate = None if is_default else collate
         self.stacks = self.collate is None and differ(size, 1)
 
     def classes(self, total: Size) -> list[tuple[Size, Size]]:
-        found = batch_classes(total, self.size, self.drop, self.cx.here)
+        found = batch_classes(total, self.size, self.drop, self.place)
         if found and at_most(1, found[0][1]) is None:
             assume_at_most(1, found[0][1])  # data of unknown length is taken to fill a batch
         return found
@@ -253,6 +267,7 @@ def indexed_batches(
     collate: Value,
     ordered: bool,
     drawn: Size | None,
+    loader: Value = None,
 ) -> Value:
     """The batches of the items at these indices or, given `drawn`, of so many of those items."""
     runs = cx.runs(indices)
@@ -267,22 +282,28 @@ def indexed_batches(
     if drawn is not None and not any(map(_failed, parts[:1])):
         for fault in _faults(parts):
             fault.warning = True
-    batching = _Batching(cx, size, drop, collate, length)
+    batching = _Batching(cx, size, drop, collate, length, loader)
     return _iterator(cx, batching.batches(parts, total, ordered, drawn is None))
 
 
 @function("torch.utils.data.internal.streamed_batches")
 def streamed_batches(
-    cx: Machine, dataset: Value, size: Size, drop: bool, collate: Value, alone: bool
+    cx: Machine,
+    dataset: Value,
+    size: Size,
+    drop: bool,
+    collate: Value,
+    alone: bool,
+    loader: Value = None,
 ) -> Value:
     """The batches of what a dataset yields. Unless it is read `alone`, each worker batches its own."""
     stream = gathered(cx, dataset, lambda item: item)
     if stream.endless:
-        batching = _Batching(cx, size, True, collate, None)
+        batching = _Batching(cx, size, True, collate, None, loader)
         full = batching.batches(stream.stretches, size, False, False)
         return _iterator(cx, Stream(full.stretches, endless=True))
     total = stream.total if alone else some()
-    batching = _Batching(cx, size, drop, collate, None)
+    batching = _Batching(cx, size, drop, collate, None, loader)
     return _iterator(cx, batching.batches(stream.stretches, total, True, alone))
 
 

@@ -12,8 +12,8 @@ from dryfit.libraries.registry import function
 from dryfit.libraries.torch.data_collation import KIND
 from dryfit.shapes.batches import replica_shares
 from dryfit.shapes.checks import Mismatch, Undecided, require_same_shape, show
-from dryfit.sizes import Origin, Size, differ, origins_of, product, same, settled, traced
-from dryfit.sizes.origins import NOTE
+from dryfit.sizes import Origin, Size, differ, origin_of, origins_of, product, same, settled, traced
+from dryfit.sizes.origins import LAST_BATCH, NOTE
 from dryfit.values import HEAP, DictValue, Tensor, Unknown, Value
 from dryfit.values.conversions import as_runs
 from dryfit.values.structures import leaves, map_leaves, tensors_in
@@ -23,14 +23,15 @@ _ON_DEVICES = "torch.utils.data.internal.on_devices"
 
 def _shares(cx: Machine, rows: Size, devices: int) -> list[Size]:
     """The rows of each device that gets any. Of an unknown number, only the first is certain to."""
-    rows = settled(rows)
+    origin = origin_of(rows)
+    rows = traced(settled(rows), (origin and origin.find(LAST_BATCH)) or origin)
     shares = replica_shares(rows, devices, cx.here)
     if not isinstance(rows, int):
         return shares[:1]
     if shares[0] == shares[-1]:
         text = f"DataParallel gives each of {devices} devices {shares[0]} of the {rows} rows"
-        origin = Origin(NOTE, cx.here, origins_of(shares[:1]), text)
-        return [traced(share, origin) for share in shares]
+        even = Origin(NOTE, cx.here, origins_of(shares[:1]), text)
+        return [traced(share, even) for share in shares]
     return [share for share in shares if share != 0]
 
 

@@ -152,6 +152,9 @@ def to_grayscale(img: Value, num_output_channels: Size = 1) -> Value:
     if picture.is_tensor and has is not None and not (same(has, 1) or same(has, 3)):
         # The two versions differ on other tensors.
         return picture._replace(channels=None).value()
+    if picture.is_tensor and not same(num_output_channels, 1) and not (has and same(has, 3)):
+        # Only version 2 spreads a grey tensor over 3 channels.
+        return picture._replace(channels=None).value()
     if picture.source is not None and not picture.is_tensor:
         return pillow_image(picture.height, picture.width, num_output_channels)
     return picture._replace(channels=num_output_channels).value()

@@ -217,11 +217,11 @@ class DataLoader:
         size, drop = batches.batch_size, _drops(batches.drop_last)
         if self._streams:
             alone = not is_unknown(self.num_workers) and (self.num_workers <= 1) is True
-            return streamed_batches(dataset, size, drop, collate, alone)
+            return streamed_batches(dataset, size, drop, collate, alone, self)
         source, indices, ordered, drawn = _selection(dataset, batches.sampler)
         if self._converts is None:
             source = _with_labels(source)
-        return indexed_batches(source, indices, size, drop, collate, ordered, drawn)
+        return indexed_batches(source, indices, size, drop, collate, ordered, drawn, self)
 
 
 @export("torch.utils.data.get_worker_info")

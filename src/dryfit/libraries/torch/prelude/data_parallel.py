@@ -34,7 +34,7 @@ class DataParallel(Module):
         return _in_parallel(self.module, inputs, kwargs, self._device_ids, self.dim)
 
 
-@export("torch.nn.parallel.data_parallel")
+@export("torch.nn.parallel.{,data_parallel.}data_parallel")
 def data_parallel(module, inputs, device_ids=None, output_device=None, dim=0, module_kwargs=None):
     args = (inputs,) if is_unknown(inputs) or not isinstance(inputs, tuple) else inputs
     return _in_parallel(module, args, module_kwargs or {}, device_ids, dim)
