@@ -21,7 +21,7 @@ from dryfit.interpreter import (
     statements,
 )
 from dryfit.interpreter.imports import Importer
-from dryfit.interpreter.signals import Frame, Guard
+from dryfit.interpreter.signals import Attempt, Frame, Guard
 from dryfit.interpreter.tally import Tally
 from dryfit.profiles.profile import Profile
 from dryfit.sizes import Place
@@ -91,6 +91,13 @@ class Substitution(Protocol):
     def real(self, tensor: Tensor) -> Value: ...
 
 
+def end_analysis() -> None:
+    """Let go of all that the last analysis left in the state that a process shares."""
+    HEAP.reset()
+    forget_atoms()
+    heap.FactCells()
+
+
 class Machine:
     """Making one begins an analysis and ends the one before: they share the heap."""
 
@@ -101,9 +108,7 @@ class Machine:
         importer: Importer,
         options: dict[str, Any] | None = None,
     ) -> None:
-        HEAP.reset()
-        forget_atoms()
-        heap.FactCells()
+        end_analysis()
         self.profile = profile
         self.importer = importer
         # Settings that models read: "devices", "no_data", "script_arguments".
@@ -113,6 +118,7 @@ class Machine:
         self.here = Place("", ast.Pass(lineno=1, col_offset=0))
         self.guards: list[Guard] = []
         self.handlers: list[frozenset[str]] = []
+        self.attempts: list[Attempt] = []
         self.active: list[tuple[ast.AST, int]] = []
         self.open_branches = 0
         # Calls so far that were not followed.
