@@ -2,7 +2,7 @@
 
 Each edit goes over the protocol, and is followed by a request for the file's inlay hints. The time is
 the CPU time of the whole server, so it holds on a busy machine. It is read from Linux's /proc.
-Without files, programs from tests/cases are joined into one of 500 lines for each framework.
+Medians are given for an edit that needs a whole re-check, and for one in a half-typed statement.
 """
 
 import argparse
@@ -12,17 +12,35 @@ from pathlib import Path
 
 from tests.frontends.editor import WHOLE, Editor
 
-CASES = Path(__file__).parent.parent / "tests" / "cases"
 LINES = 500
-# Typed again and again at the end of the file. Most of its beginnings do not parse.
-TYPED = "extra_{} = max([1, 2], default=(3, 4))\n"
+# What is typed at the end of the file, again and again. Only the first of these parses.
+TYPED = ("extra = [{}]", "extra = [{},", "extra = [{}, 1", "extra = [{}, 12")
+BLOCK = """
+
+class Block{n}(nn.Module):
+    def __init__(self, channels=16, width={n}):
+        super().__init__()
+        self.widen = nn.Conv2d(channels, width, 3, padding=1)
+        self.norm = nn.BatchNorm2d(width)
+        self.narrow = nn.Conv2d(width, channels, 1)
+        self.gate = nn.Linear(channels, channels)
+
+    def forward(self, x):
+        y = torch.relu(self.norm(self.widen(x)))
+        y = self.narrow(y)
+        weights = self.gate(y.mean(dim=(2, 3))).sigmoid()
+        return x + y * weights[:, :, None, None]
 
 
-def joined(framework):
-    text = ""
-    for path in sorted(CASES.glob(f"*/{framework}-*/fixed.py")):
-        if text.count("\n") < LINES and len(list(path.parent.iterdir())) == 3:
-            text += path.read_text()
+x = Block{n}()(x)
+"""
+
+
+def made_up():
+    """A program of 500 lines whose models are all built and called, with a shape on most lines."""
+    text = "import torch\nfrom torch import nn\n\nx = torch.randn(8, 16, 32, 32)\n"
+    while text.count("\n") < LINES:
+        text += BLOCK.format(n=text.count("\n"))
     return text
 
 
@@ -42,8 +60,7 @@ def measure(name, text, edits):
     hints = editor.ask("inlayHint", name, range=WHOLE)
     spent, end = cpu_milliseconds(pid), text.count("\n")
     for edit in range(edits):
-        line, length = divmod(edit, len(TYPED))
-        editor.change(name, TYPED.format(line)[: length + 1], (end, 0), (end + 1, 0))
+        editor.change(name, TYPED[edit % len(TYPED)].format(edit) + "\n", (end, 0), (end + 1, 0))
         editor.ask("inlayHint", name, range=WHOLE)
         costs.append(cpu_milliseconds(pid) - spent)
         spent += costs[-1]
@@ -52,8 +69,8 @@ def measure(name, text, edits):
     tenth = max(edits // 10, 1)
     early, late = max(memory[: 2 * tenth]), max(memory[-tenth:])
     print(
-        f"{Path(name).name:32.32} {end:5} {len(hints):5} {statistics.median(costs):9.0f}"
-        f" {statistics.quantiles(costs, n=10)[-1]:7.0f} {early:9.1f} {late:8.1f}",
+        f"{Path(name).name:32.32} {end:5} {len(hints):5} {statistics.median(costs[::4]):11.0f}"
+        f" {statistics.median(costs[3::4]):13.0f} {early:9.1f} {late:8.1f}",
         flush=True,
     )
 
@@ -63,11 +80,9 @@ def main():
     parser.add_argument("files", nargs="*", type=Path)
     parser.add_argument("--edits", type=int, default=1000)
     options = parser.parse_args()
-    programs = {str(path): path.read_text() for path in options.files}
-    print(f"{'file':32} lines hints median ms  90% ms  MB early  MB late")
-    for name, text in (
-        programs or {f"{f}.py": joined(f) for f in ("keras", "torch", "jax")}
-    ).items():
+    programs = {str(path): path.read_text().rstrip() + "\n" for path in options.files}
+    print(f"{'file':32} lines hints re-check ms half-typed ms  MB early  MB late")
+    for name, text in (programs or {"made_up.py": made_up()}).items():
         measure(name, text, options.edits)
 
 

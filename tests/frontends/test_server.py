@@ -179,7 +179,7 @@ def test_an_edit_cancels_the_check_that_is_under_way(editor):
     editor.change("a.py", FAULTY)
     assert len(editor.diagnostics("a.py")) == 1
     # A check that reaches the end of its budget would have said so.
-    assert editor.notices == []
+    assert "window/logMessage" not in [notice["method"] for notice in editor.notices]
 
 
 def test_a_plain_client_that_leaves_without_a_word(project):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -13,6 +14,7 @@ from dryfit.analysis.settings import Settings
 from dryfit.analysis.shapes import Annotation, Recorder
 from dryfit.findings.records import FileReport
 from dryfit.interpreter import Machine
+from dryfit.interpreter.machine import end_analysis
 from dryfit.project.errors import UsageError
 from dryfit.project.options import Options, resolve
 from dryfit.source.files import Source, Unreadable, parse_buffer
@@ -29,13 +31,23 @@ class Analysis(NamedTuple):
     lines: Mapping[str, Sequence[str]]
     options: Options
     complaint: str
+    repaired: bytes = b""
 
 
 class Job:
-    """One check, which another thread may cancel. `buffers` holds each open file's text."""
+    """One check, which another thread may cancel. `buffers` holds each open file's text.
 
-    def __init__(self, path: str, buffers: Mapping[str, str], fix_steps: int = 0) -> None:
-        self.path, self.buffers, self.fix_steps = path, buffers, fix_steps
+    `earlier` is the file's last analysis, if nothing but the file itself has changed since.
+    """
+
+    def __init__(
+        self,
+        path: str,
+        buffers: Mapping[str, str],
+        earlier: Analysis | None = None,
+        fix_steps: int = 0,
+    ) -> None:
+        self.path, self.buffers, self.earlier, self.fix_steps = path, buffers, earlier, fix_steps
         self.cancelled = False
         self.machine: Machine | None = None
 
@@ -54,11 +66,16 @@ class Checker:
 
     def run(self, job: Job) -> Analysis:
         options, complaint = _options(job.path)
-        lines = {job.path: job.buffers[job.path].split("\n")}
+        lines, repaired = {job.path: job.buffers[job.path].split("\n")}, b""
         try:
             sources = self._sources(job.buffers)
             if job.path not in sources:
                 raise Unreadable("too much of it does not parse")
+            source, earlier = sources[job.path], job.earlier
+            # Most keystrokes change only a statement that is left out anyway.
+            repaired = source.repaired
+            if earlier and repaired and earlier.repaired == repaired:
+                return earlier._replace(lines={**earlier.lines, job.path: source.lines})
             checked, annotations, used = _check(job, sources, options.settings)
         except Unreadable as reason:
             checked, annotations = Checked([], FileReport(job.path, "unreadable", str(reason))), []
@@ -73,7 +90,7 @@ class Checker:
                 self._files[path] = _stamp(path), used[path]
         if is_excluded(job.path, (*options.settings.exclude, *_NOT_THEIRS)):
             checked = checked._replace(findings=[], ignores=())
-        return Analysis(checked, annotations, lines, options, complaint)
+        return Analysis(checked, annotations, lines, options, complaint, repaired)
 
     def _sources(self, buffers: Mapping[str, str]) -> dict[str, Source]:
         known = {p: entry for p, entry in self._buffers.items() if buffers.get(p) == entry[0]}
@@ -99,12 +116,18 @@ def _check(
 
     source = sources[job.path]
     checked = check_source(source, settings._replace(fix_steps=job.fix_steps), sources, prepare)
-    if source.notes:
+    if source.repaired:
         # A comment may be there for a statement that is half typed.
         checked = checked._replace(ignores=[i._replace(judged=False) for i in checked.ignores])
     annotations = [] if job.cancelled or job.fix_steps else recorder.annotations()
     job.machine = None
     return checked, annotations, {p: recorder.cx.importer.sources[p] for p in checked.sources}
+
+
+def release() -> None:
+    """Free the cycles that an analysis leaves, without a look at the models, which are older."""
+    end_analysis()
+    gc.collect(1)
 
 
 def _options(path: str) -> tuple[Options, str]:

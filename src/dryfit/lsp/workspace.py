@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-import gc
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 from dryfit.analysis.check import Checked, gathered
 from dryfit.analysis.shapes import Annotation
 from dryfit.findings.records import Finding
-from dryfit.lsp.checking import Analysis, Checker, Job
+from dryfit.lsp.checking import Analysis, Checker, Job, release
 from dryfit.project.baseline import without_known
 from dryfit.project.errors import UsageError
 from dryfit.project.options import Options
@@ -27,8 +26,9 @@ class Workspace:
         # A process has one heap, so it runs one analysis at a time.
         self._thread = ThreadPoolExecutor(1)
         self._jobs: set[Job] = set()
-        # The files whose analyses are out of date, the most urgent last.
-        self._stale: dict[str, None] = {}
+        # The files whose analyses are out of date, the most urgent last, and whether only their
+        # own text has changed.
+        self._stale: dict[str, bool] = {}
         self._fixed: dict[tuple[str, int], list[Finding]] = {}
         self._refreshing: asyncio.Task[None] | None = None
         self._progress = asyncio.Event()
@@ -43,12 +43,11 @@ class Workspace:
             self.texts[path] = text
         # An import that found nothing may find a file that has just been opened.
         users = [p for p, a in self.analyses.items() if path in a.lines or is_new]
-        self.outdate([*users, path])
+        self.outdate([*users, path], path)
 
-    def outdate(self, paths: Iterable[str]) -> None:
+    def outdate(self, paths: Iterable[str], edited: str = "") -> None:
         for path in [path for path in paths if path in self.texts]:
-            self._stale.pop(path, None)
-            self._stale[path] = None
+            self._stale[path] = self._stale.pop(path, True) and path == edited
         self._fixed.clear()
         self.cancel()
         if self._refreshing is None or self._refreshing.done():
@@ -85,8 +84,9 @@ class Workspace:
     async def _refresh(self) -> None:
         while self._stale:
             path = next(reversed(self._stale))
+            earlier = self.analyses.get(path) if self._stale[path] else None
             try:
-                if analysis := await self._run(Job(path, dict(self.texts))):
+                if analysis := await self._run(Job(path, dict(self.texts), earlier)):
                     del self._stale[path]
                     self.analyses[path] = analysis
                     self._complain(analysis.complaint)
@@ -96,8 +96,7 @@ class Workspace:
                 self._complain(f"a bug stopped the check of {path}: {bug!r}")
             self._progress.set()
             self._progress.clear()
-            # An analysis leaves cycles behind. They are collected while the user reads.
-            self._thread.submit(gc.collect)
+            self._thread.submit(release)
 
     def findings(self) -> list[Finding]:
         """Each fault once, under the settings and the baseline of the file that reached it."""
@@ -120,7 +119,7 @@ class Workspace:
         if entry is None:
             return finding
         if (entry, steps) not in self._fixed:
-            analysis = await self._run(Job(entry, dict(self.texts), steps))
+            analysis = await self._run(Job(entry, dict(self.texts), fix_steps=steps))
             if analysis is None:
                 return None
             self._fixed[entry, steps] = analysis.checked.findings

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib.util import decode_source
 from typing import NamedTuple
 
-from dryfit.source.parsing import Unreadable, divides_truly, parse, unix_lines
+from dryfit.source.parsing import Omissions, Unreadable, divides_truly, parse, unix_lines
 
 __all__ = ["Position", "Source", "Unreadable", "parse_buffer", "parse_source", "read_source"]
 
@@ -46,6 +46,8 @@ class Source:
         self.cells = cells
         self.notes = list(notes)
         self.content = b""
+        # Where half-typed statements were left out, the code that is followed.
+        self.repaired = b""
         self.has_directives = "dryfit:" in text
         if self.has_directives or "jaxtyping" in text:
             self._mark_stated_shapes(text)
@@ -124,10 +126,11 @@ def parse_source(path: str, content: bytes) -> Source:
 
 def parse_buffer(path: str, text: str) -> Source:
     """A script as an editor holds it. Statements that are half typed are left out, with a note."""
-    text, omitted = unix_lines(text), list[str]()
+    text, omitted = unix_lines(text), Omissions()
     source = Source(path, text, *parse(text, omitted))
-    source.notes += omitted
-    if not omitted:
+    source.notes += omitted.reasons
+    source.repaired = omitted.code
+    if not omitted.reasons:
         # The mark keeps a coding line from being applied to text that is already decoded.
         source.content = text.encode("utf-8-sig", errors="replace")
     return source

@@ -11,14 +11,21 @@ from tree_sitter import Language, Node, Parser
 from dryfit.source.patches import Edit
 
 _PARSER = Parser(Language(tree_sitter_python.language()))
+_AROUND = 12
 
 
-def nodes_of(code: bytes) -> list[Node]:
-    """Every node, in the order of the text."""
-    found, pending = [], [_PARSER.parse(code).root_node]
+def root_of(code: bytes) -> Node:
+    return _PARSER.parse(code).root_node
+
+
+def nodes_of(root: Node, line: int | None = None) -> list[Node]:
+    """Every node in the order of the text, or only those around a line."""
+    found, pending = [], [root]
     while pending:
-        found.append(node := pending.pop())
-        pending += node.children[::-1]
+        node = pending.pop()
+        if line is None or node.start_point.row - _AROUND < line < node.end_point.row + _AROUND:
+            found.append(node)
+            pending += node.children[::-1]
     return found
 
 

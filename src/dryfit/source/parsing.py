@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from dryfit.source.patches import Patched
 
@@ -16,10 +16,18 @@ class Unreadable(Exception):
     """A file cannot be read or parsed. The message says why, for the user."""
 
 
-def parse(text: str, omitted: list[str] | None = None) -> tuple[ast.Module, bool]:
+class Omissions:
+    """Why statements were left out, and the code that was parsed in the end."""
+
+    def __init__(self) -> None:
+        self.reasons: list[str] = []
+        self.code = b""
+
+
+def parse(text: str, omitted: Omissions | None = None) -> tuple[ast.Module, bool]:
     """The tree, with the text's own positions, and whether it is Python 2.
 
-    Given a list as `omitted`, statements that do not parse are left out, and the list says why.
+    Given `omitted` to fill in, statements that do not parse are left out.
     """
     try:
         with warnings.catch_warnings():
@@ -57,9 +65,14 @@ def _tree_if_readable(text: str) -> ast.Module | None:
         return None
 
 
-def _first_to_parse(code: bytes, omitted: list[str] | None) -> tuple[ast.Module, Patched, bool]:
+def _first_to_parse(code: bytes, omitted: Omissions | None) -> tuple[ast.Module, Patched, bool]:
     failures: list[tuple[SyntaxError, Patched, bool]] = []
-    for candidate, python2 in _candidates(code):
+
+    def suspect() -> int | None:
+        """While code is typed, only what is near the error is worth a search for other versions' forms."""
+        return None if omitted is None or b"\t" in code else failures[-1][0].lineno
+
+    for candidate, python2 in _candidates(code, suspect):
         if all(candidate.code != tried.code for _, tried, _ in failures):
             if isinstance(result := _parse(candidate.code), ast.Module):
                 return result, candidate, python2
@@ -70,7 +83,7 @@ def _first_to_parse(code: bytes, omitted: list[str] | None) -> tuple[ast.Module,
     return *_with_omissions(furthest, error, omitted), python2
 
 
-def _candidates(code: bytes) -> Iterator[tuple[Patched, bool]]:
+def _candidates(code: bytes, suspect: Callable[[], int | None]) -> Iterator[tuple[Patched, bool]]:
     """Ever more patched forms of the code, and whether each was taken for Python 2."""
     plain = Patched(code)
     yield plain, False
@@ -80,11 +93,16 @@ def _candidates(code: bytes) -> Iterator[tuple[Patched, bool]]:
     for edits in (space_edits, prompt_edits, magic_edits):
         plain = plain.edited(edits(plain.code))
     yield plain, False
-    from dryfit.source.grammar import nodes_of
+    from dryfit.source.grammar import nodes_of, root_of
     from dryfit.source.newer import newer_edits
     from dryfit.source.python2 import python2_edits
 
-    nodes = nodes_of(plain.code)
+    root = root_of(plain.code)
+    if line := suspect():
+        near = nodes_of(root, line)
+        if not newer_edits(near) and not python2_edits(near):
+            return
+    nodes = nodes_of(root)
     newer, older = newer_edits(nodes), python2_edits(nodes)
     for edits_made, python2 in ((newer, False), (newer + older, True)):
         patched = plain.edited(edits_made)
@@ -95,15 +113,16 @@ def _candidates(code: bytes) -> Iterator[tuple[Patched, bool]]:
 
 
 def _with_omissions(
-    patched: Patched, error: SyntaxError, omitted: list[str]
+    patched: Patched, error: SyntaxError, omitted: Omissions
 ) -> tuple[ast.Module, Patched]:
     from dryfit.source.unfinished import omissions
 
     for _ in range(_MOST_OMISSIONS):
-        omitted.append(_complaint(error))
+        omitted.reasons.append(_complaint(error))
         for edit, last in omissions(patched.code, error.lineno or 1):
             candidate = patched.edited([edit])
             if isinstance(result := _parse(candidate.code), ast.Module):
+                omitted.code = candidate.code
                 return result, candidate
             if (result.lineno or 0) > max(last, error.lineno or 0):
                 patched, error = candidate, result

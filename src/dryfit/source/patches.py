@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 
 # The bytes from one offset to another, and what takes their place.
@@ -46,8 +47,15 @@ class Patched:
         return Patched(b"".join([*pieces, code[done:]]), (moves, *self._stages))
 
     def restore(self, tree: ast.AST) -> None:
-        for node in ast.walk(tree) if self._stages else ():
-            at = vars(node)
+        moved = sorted({line for moves in self._stages for line in moves})
+        pending = [tree] if moved else []
+        while pending:
+            at = vars(node := pending.pop())
+            # A definition's own lines leave out its decorators.
+            if isinstance(node, ast.stmt) and not at.get("decorator_list"):
+                if bisect_left(moved, at["lineno"]) == bisect_right(moved, at["end_lineno"]):
+                    continue
+            pending += ast.iter_child_nodes(node)
             for moves in self._stages if "col_offset" in at else ():
                 if at["lineno"] in moves:
                     at["col_offset"] = _back(moves[at["lineno"]], at["col_offset"], False)
