@@ -64,6 +64,7 @@ def _variables(statement: ast.stmt) -> list[tuple[str, str]]:
     if known is None:
         nodes = list(ast.walk(statement.iter if isinstance(statement, ast.For) else statement))
         reads = [n for n in nodes if isinstance(getattr(n, "ctx", None), ast.Load)]
+        reads += [statement.target] if isinstance(statement, ast.AugAssign) else []
         known = [(node.id, "") for node in reads if isinstance(node, ast.Name)]
         known += [
             (node.value.id, node.attr)

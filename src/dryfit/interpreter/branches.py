@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from dryfit.findings.faults import CERTAIN, MUTED, POSSIBLE
-from dryfit.interpreter.signals import Dead, Exit, Guard, Signal, Stop
+from dryfit.interpreter.signals import Dead, Exit, Guard, Signal, Stop, Thrown
 from dryfit.values import HEAP, Cells, Value
 from dryfit.values.conditions import Test, decided
 from dryfit.values.heap import SCOPE
@@ -43,6 +43,9 @@ def branch(cx: Machine, test: Test | bool, yes: Arm, no: Arm, doubt: int | None 
             park(cx, leaving)
             stops.insert(0, Dead())
         except Stop as stop:
+            if isinstance(stop, Thrown) and not frame.library:
+                for attempt in [a for a in cx.attempts if a.catches & stop.names][-1:]:
+                    attempt.thrown.append((stop, HEAP.snapshot(attempt.mark)))
             stops.insert(0 if isinstance(stop, Dead) else len(stops), stop)
         finally:
             cx.open_branches -= 1

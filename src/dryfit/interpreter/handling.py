@@ -10,13 +10,13 @@ from dryfit.interpreter.branches import with_cleanup
 from dryfit.interpreter.failures import class_names, with_bases
 from dryfit.interpreter.names import store_name
 from dryfit.interpreter.places import locate
-from dryfit.interpreter.signals import Endless, Exit, Signal, Thrown
+from dryfit.interpreter.signals import Attempt, Endless, Exit, Signal, Thrown
 from dryfit.interpreter.targets import assign
 from dryfit.shapes.checks import Mismatch, show
 from dryfit.sizes.facts import FACTS
 from dryfit.values import HEAP, MISSING, Instance, Tensor, Unknown, Value
 from dryfit.values.conditions import Test
-from dryfit.values.heap import Mark
+from dryfit.values.heap import Mark, Snapshot
 from dryfit.values.joins import join_cells
 
 if TYPE_CHECKING:
@@ -63,7 +63,9 @@ def run_try(cx: Machine, node: ast.Try | ast.TryStar) -> None:
 def _try_except(cx: Machine, node: ast.Try | ast.TryStar) -> None:
     catches = [_catches(cx, handler) for handler in node.handlers]
     frame, mark, unfollowed = cx.frame, HEAP.mark(), cx.unfollowed
-    cx.handlers.append(frozenset().union(*catches))
+    attempt = Attempt(frozenset().union(*catches), mark)
+    cx.handlers.append(attempt.catches)
+    cx.attempts.append(attempt)
     # What the program is ready to see fail says nothing about the sizes afterwards.
     learning, FACTS.learning = FACTS.learning, FACTS.learning and not node.handlers
     try:
@@ -72,10 +74,14 @@ def _try_except(cx: Machine, node: ast.Try | ast.TryStar) -> None:
         finally:
             FACTS.learning = learning
             cx.handlers.pop()
+            cx.attempts.pop()
             cx.frame = frame
     except Thrown as thrown:
         for handler, names in zip(node.handlers, catches, strict=True):
             if names & thrown.names:
+                if attempt.thrown:
+                    states = [state for _, state in attempt.thrown]
+                    HEAP.merge(mark, [*states, HEAP.snapshot(mark)], join_cells)
                 _handle(cx, handler, thrown)
                 return
         raise
@@ -86,8 +92,9 @@ def _try_except(cx: Machine, node: ast.Try | ast.TryStar) -> None:
     else:
         for handler, names in zip(node.handlers, catches, strict=True) if not frame.library else ():
             may_fail = cx.unfollowed > unfollowed or bool(names & _OUTSIDE_FAILURES)
-            if may_fail and _assigned(handler.body) & _assigned(node.body):
-                _with_fallback(cx, node, handler, mark, names)
+            failed = [state for thrown, state in attempt.thrown if thrown.names & names]
+            if failed or (may_fail and _assigned(handler.body) & _assigned(node.body)):
+                _with_fallback(cx, node, handler, mark, names, failed)
                 return
         cx.run(node.orelse)
 
@@ -103,8 +110,9 @@ def _with_fallback(
     handler: ast.ExceptHandler,
     mark: Mark,
     names: frozenset[str],
+    failed: Sequence[Snapshot],
 ) -> None:
-    """The body has run, but may have failed unseen, and the handler supplies other values."""
+    """The body has run, but may have failed: in one of the `failed` states, or else unseen."""
     succeeded = HEAP.snapshot(mark)
     HEAP.undo(mark)
 
@@ -112,7 +120,12 @@ def _with_fallback(
         HEAP.merge(mark, [succeeded], join_cells)
         cx.run(node.orelse)
 
-    cx.branch(Test(False), success, lambda: _handle(cx, handler, Thrown(names, Unknown())))
+    def failure() -> None:
+        if failed:
+            HEAP.merge(mark, failed, join_cells)
+        _handle(cx, handler, Thrown(names, Unknown()))
+
+    cx.branch(Test(False), success, failure)
 
 
 def _handle(cx: Machine, handler: ast.ExceptHandler, thrown: Thrown) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from math import inf
 from typing import TYPE_CHECKING, NamedTuple
 
 from dryfit.findings.faults import CERTAIN, POSSIBLE
@@ -81,6 +82,10 @@ def repeat(cx: Machine, loop: Loop) -> None:
         for index in range(int(upper(length))):
             present = compare_sizes("<", index, length)
             cx.branch(present, partial(loop.trip, index), lambda: None)
+        return
+    if isinstance(length, Sym) and kinds(length) == {MERGED} and upper(length) < inf:
+        # Some of the paths that were joined may really have left it empty.
+        cx.branch(compare_sizes("<", 0, length), partial(_unroll, cx, loop), lambda: None, CERTAIN)
         return
     if isinstance(length, Sym):
         assume_at_most(1, length)
@@ -223,8 +228,9 @@ class _Summary:
                 continue
             actual = read(cells.get(key, MISSING))
             if address in watched and address not in used:
-                if address in written:
-                    self.unread[address] = (cells, key, actual)
+                # What only the first trips wrote stays as they left it.
+                kept = actual if address in written else self.trends[address][2].at(0)
+                self.unread[address] = (cells, key, kept)
             elif not isinstance(old, Trend) and (old is MISSING or is_open_mark(key)):
                 self.unread[address] = (cells, key, actual)
             else:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from dryfit.findings.faults import CERTAIN, Fault
 from dryfit.sizes import Place
-from dryfit.values.heap import HEAP, Snapshot
+from dryfit.values.heap import HEAP, Mark, Snapshot
 from dryfit.values.objects import Function, Scope
 from dryfit.values.scalars import Value
 
@@ -66,6 +66,16 @@ class Guard:
         self.cleans_up = cleans_up
         self.mark = HEAP.mark()
         self.parked: list[tuple[Exit, Snapshot, int]] = []
+
+
+class Attempt:
+    """A running `try` body. `thrown` holds what it catches from only one arm of an undecided test."""
+
+    __slots__ = ("catches", "mark", "thrown")
+
+    def __init__(self, catches: frozenset[str], mark: Mark) -> None:
+        self.catches, self.mark = catches, mark
+        self.thrown: list[tuple[Thrown, Snapshot]] = []
 
 
 class Frame:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import reduce
 from math import inf
+from operator import is_not
 from typing import TypeGuard
 
 from dryfit.sizes import (
@@ -50,11 +51,12 @@ class Choice(Deferred):
     It `is_lossy` if the join has lost an object, or a tensor's rank, that an alternative has.
     """
 
-    __slots__ = ("depth", "is_lossy", "joined", "no", "test", "yes")
+    __slots__ = ("copied", "depth", "is_lossy", "joined", "no", "test", "yes")
 
     def __init__(self, test: Test, yes: Value, no: Value) -> None:
         sides = [
-            s.joined if isinstance(s, Choice) and s.depth >= _MOST_TESTS else s for s in (yes, no)
+            s.resolve() if isinstance(s, Choice) and s.depth >= _MOST_TESTS else s
+            for s in (yes, no)
         ]
         nested = [side for side in sides if isinstance(side, Choice)]
         self.test = test
@@ -67,11 +69,29 @@ class Choice(Deferred):
         copied = isinstance(self.joined, ListValue | DictValue | Instance)
         copied = copied and self.joined not in values
         self.is_lossy: bool = copied or (has_more and not _is_informative(self.joined))
+        # What the copy and the originals held when it was made.
+        self.copied = [_held(value) for value in (self.joined, *values)] if copied else None
 
     def resolve(self) -> Value:
+        if self.copied is not None and _has_changed(self.joined, self.copied[0]):
+            return self.joined
         answer = self.test.decide()
         chosen = MISSING if answer is None else read(self.yes if answer else self.no)
+        if chosen is MISSING and self.copied is not None:
+            values = [read(self.yes), read(self.no)]
+            if any(map(_has_changed, values, self.copied[1:])):
+                self.joined = join(values[0], values[1])
+                self.copied = [_held(value) for value in (self.joined, *values)]
         return self.joined if chosen is MISSING else chosen
+
+
+def _held(value: Value) -> list[Value]:
+    return list(value.cells.values()) if isinstance(value, ListValue | DictValue | Instance) else []
+
+
+def _has_changed(value: Value, held: list[Value]) -> bool:
+    now = _held(value)
+    return len(now) != len(held) or any(map(is_not, now, held))
 
 
 def _is_informative(value: Value) -> bool:

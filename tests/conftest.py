@@ -1,0 +1,40 @@
+"""With `--require-samples`, a run fails if there is a library model that none of its tests used."""
+
+import pytest
+
+from benchmarks.modelled import modelled_names
+from dryfit.libraries.catalog import Catalog
+
+# What each analysis of this process looked up, and what other processes have reported.
+USED = []
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-samples", action="store_true", help=__doc__)
+
+
+@pytest.fixture(autouse=True)
+def noting_models(request, monkeypatch):
+    """Only tests that a real framework has judged count."""
+    if request.module.__name__.endswith(("test_conformance", "test_programs")):
+        start = Catalog.__init__
+
+        def noting(catalog, cx):
+            start(catalog, cx)
+            USED.append(catalog.used)
+
+        monkeypatch.setattr(Catalog, "__init__", noting)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node):
+    USED.append(getattr(node, "workeroutput", {}).get("used", ()))
+
+
+def pytest_sessionfinish(session):
+    config, used = session.config, set().union(*USED)
+    if hasattr(config, "workeroutput"):
+        config.workeroutput["used"] = sorted(used)
+    elif config.getoption("--require-samples") and (unused := set(modelled_names()) - used):
+        print("\nNo sample or program uses these models:", *sorted(unused))
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
