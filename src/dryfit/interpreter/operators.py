@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from dryfit.shapes.checks import Undecided
-from dryfit.sizes import DATA, Size, Sym, lower, maximum, product, symbol, traced
+from dryfit.sizes import DATA, Size, Sym, lower, maximum, origin_of, product, symbol, traced
 from dryfit.sizes.origins import derived
 from dryfit.values import (
     MISSING,
@@ -165,9 +165,11 @@ def _sequences(cx: Machine, sign: str, left: Value, right: Value, in_place: bool
         runs = runs_of(contents)
         contents = Runs([Run(total_length(runs), join_all([run.sample() for run in runs]))])
     if isinstance(left, ListValue) or isinstance(contents, Runs):
-        return ListValue(
+        result = ListValue(
             contents, "list" if isinstance(left, ListValue) and left.kind != "tuple" else "tuple"
         )
+        result.origin = origin_of(right) if sign == "*" and len(first) == 1 else None
+        return result
     return shape_tuple(contents, None, left.kind) if isinstance(left, ShapeTuple) else contents
 
 

@@ -6,6 +6,7 @@ import ast
 
 from dryfit.interpreter import Machine
 from dryfit.libraries.numpy.arguments import element_type
+from dryfit.libraries.numpy.pairs import table_of_examples
 from dryfit.libraries.python.numbers import rounded, to_float
 from dryfit.libraries.registry import constant, function, op
 from dryfit.shapes.checks import Mismatch, Shape, Undecided, show
@@ -54,6 +55,8 @@ def _of_objects(cx: Machine, rows: Value, dtype: Value, ragged: Ragged) -> Tenso
         advice = "pad or crop the rows to one shape"
         raise Mismatch("ragged-batch", message, *sizes[:2], first, second, advice=advice)
     length = cx.length(rows)
+    if (table := table_of_examples(rows, length)) is not None:
+        return table
     starts = [as_tensor(run.sample()).dims[:1] for run in as_runs(rows)]
     if any(not start or not starts[0] or differ(start[0], starts[0][0]) for start in starts):
         return Tensor((length,), "object")

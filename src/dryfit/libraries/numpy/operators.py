@@ -7,6 +7,7 @@ from dryfit.interpreter.operators import METHODS
 from dryfit.libraries.common.elementwise import COMPARISONS, combine, is_reshaped
 from dryfit.libraries.common.subscripts import as_keys, subscript
 from dryfit.libraries.numpy.arguments import element, forget_values, require_single
+from dryfit.libraries.numpy.pairs import forget_contents, with_contents
 from dryfit.libraries.registry import constant, function, kind, op
 from dryfit.shapes.broadcasting import broadcast_to
 from dryfit.shapes.checks import Mismatch, Shape, Undecided, show, warn
@@ -117,6 +118,8 @@ def get_item(array: Tensor, key: Value) -> Value:
         if _is_identity(array) and isinstance(key, Unknown | Tensor | ListValue):
             return _one_hot_rows(array)
         return Tensor(None, None if isinstance(key, str) else array.dtype)
+    if array.extras and (held := with_contents(array, key, result)) is not None:
+        return held
     if _is_permutation(array, key):
         result.top = array.top
     return element(result)
@@ -159,6 +162,7 @@ def require_fits(value: Shape, target: Shape) -> None:
 @op("np.ndarray.__setitem__")
 def set_item(array: Tensor, key: Value, value: Value) -> None:
     forget_values(array)
+    forget_contents(array)
     target, source = _selected(array, key).shape, as_tensor(value).shape
     holds_anything = array.dtype == "object" or (array.dtype is None and target == ())
     if target is not None and source is not None and not holds_anything:

@@ -11,9 +11,9 @@ from dryfit.libraries.signatures import Axes, DType
 from dryfit.libraries.tensorflow import builds_graph
 from dryfit.libraries.tensorflow.arguments import retyped, run_time_size
 from dryfit.libraries.tensorflow.arithmetic import OLD_KEYWORDS, reduced
-from dryfit.libraries.tensorflow.hidden_ranks import hide_rank
+from dryfit.libraries.tensorflow.hidden_ranks import hide_rank, in_pipeline
 from dryfit.shapes.checks import Mismatch, Undecided, require_rank, show
-from dryfit.sizes import Size
+from dryfit.sizes import DYNAMIC, Size, symbol
 from dryfit.values import Tensor, Value
 from dryfit.values.conversions import as_tensor
 from dryfit.values.tensors import ending_in
@@ -42,8 +42,11 @@ def _stored(cx: Machine, contents: Tensor) -> StoredImage | None:
     return stored if stored is not None and stored.plain else None
 
 
-def _channels(contents: Tensor, channels: Size | None) -> Size:
-    return channels or run_time_size(contents, low=1, high=4)
+def _decided_by_file(cx: Machine, contents: Tensor, high: int | None = None) -> Size:
+    """A graph does not know it, even if the file's name is a constant."""
+    if cx.replay is None and builds_graph(cx) and not in_pipeline(cx):
+        return symbol("None", DYNAMIC, 1, high)
+    return run_time_size(contents, low=1, high=high)
 
 
 @op("tf.{io,image}.decode_{jpeg,png,bmp}")
@@ -54,9 +57,11 @@ def decode_picture(
     if not settings and "ratio" not in named and (stored := _stored(cx, contents)):
         if not channels and (own := stored.channels()) is not None:
             channels = own[0] if own else 1
-        return Tensor((stored.height, stored.width, _channels(contents, channels)), "uint8")
-    rows, columns = run_time_size(contents, low=1), run_time_size(contents, low=1)
-    return Tensor((rows, columns, _channels(contents, channels)), "uint8")
+        return Tensor(
+            (stored.height, stored.width, channels or _decided_by_file(cx, contents, 4)), "uint8"
+        )
+    rows, columns = _decided_by_file(cx, contents), _decided_by_file(cx, contents)
+    return Tensor((rows, columns, channels or _decided_by_file(cx, contents, 4)), "uint8")
 
 
 @op("tf.{io,image}.decode_image")

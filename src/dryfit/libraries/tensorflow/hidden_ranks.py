@@ -43,8 +43,12 @@ def untraced(cx: Machine, callee: Value, *args: Value) -> Value:
         return cx.call(callee, args)
 
 
+def in_pipeline(cx: Machine) -> bool:
+    return cx.state("traces").get("pipeline") is True
+
+
 def _is_building(cx: Machine) -> bool:
-    return cx.replay is None and (cx.state("traces").get("pipeline") is True or builds_graph(cx))
+    return cx.replay is None and (in_pipeline(cx) or builds_graph(cx))
 
 
 def hide_rank(cx: Machine, always: bool = False) -> None:
