@@ -34,10 +34,9 @@ PARTIAL = {
 AUDITED = """
 import os, sys
 from dryfit.cli.main import main
+ACTS = ("socket.", "subprocess.", "shutil.", "pickle.", "os.exec", "os.sys", "os.rem", "os.mk")
 def audit(event, details):
-    writes = event == "open" and details[2] & (os.O_WRONLY | os.O_RDWR)
-    acts = event.startswith(("socket.", "subprocess.", "shutil.", "pickle.", "os.exec", "os.sys", "os.rem", "os.mk"))
-    if writes or acts:
+    if event.startswith(ACTS) or (event == "open" and details[2] & (os.O_WRONLY | os.O_RDWR)):
         print(event, details, file=sys.stderr)
 sys.addaudithook(audit)
 sys.exit(main())
