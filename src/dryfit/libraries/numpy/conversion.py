@@ -12,7 +12,18 @@ from dryfit.libraries.registry import constant, function, op
 from dryfit.shapes.checks import Mismatch, Shape, Undecided, show
 from dryfit.shapes.reshaping import inserted_axis
 from dryfit.sizes import DATA, Sym, differ, symbol
-from dryfit.values import External, ListValue, Run, Runs, Tensor, Unknown, Value, unknown_number
+from dryfit.values import (
+    External,
+    Instance,
+    ListValue,
+    Run,
+    Runs,
+    Tensor,
+    Unknown,
+    Value,
+    unknown_number,
+)
+from dryfit.values.containers import read
 from dryfit.values.conversions import Ragged, as_dtype, as_runs, as_tensor
 from dryfit.values.dtypes import is_float, is_integer
 from dryfit.values.scalars import Ratio, unknown_text
@@ -84,6 +95,8 @@ def array(
     subok: Value = None,
     ndmin: int = 0,
 ) -> Tensor:
+    if isinstance(object, Instance) and object.cls.name == "Matrix" and object.cls.module.library:
+        object = read(object.cells["_array"])
     if _is_unfilled(cx, object):
         raise Undecided
     try:

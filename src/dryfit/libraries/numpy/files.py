@@ -7,7 +7,7 @@ from dryfit.interpreter import Machine
 from dryfit.libraries.common.files import path_text, remember_written, written
 from dryfit.libraries.numpy.arguments import element_type, new_array
 from dryfit.libraries.registry import function, op
-from dryfit.shapes.checks import Undecided, counted
+from dryfit.shapes.checks import Undecided, counted, require_rank
 from dryfit.sizes import LENGTH, Size, symbol
 from dryfit.values import DictValue, Tensor, Unknown, Value
 from dryfit.values.conversions import as_axes, as_int, as_str, as_tensor
@@ -45,8 +45,9 @@ def save_archive(cx: Machine, file: Value, *arrays: Value, **named: Value) -> No
 
 
 @function("np.savetxt")
-def save_text(cx: Machine, fname: Value, *others: Value, **options: Value) -> None:
+def save_text(cx: Machine, fname: Value, X: Value, *others: Value, **options: Value) -> None:
     remember_written(cx, fname, Unknown())
+    require_rank(as_tensor(X).dims, 1, 2, "a table of text")
 
 
 @function("np.ndarray.{tofile,dump}")

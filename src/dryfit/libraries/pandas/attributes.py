@@ -19,15 +19,15 @@ _OTHER_ATTRIBUTES = frozenset(
     """
     add add_prefix add_suffix agg aggregate align all any append as_blocks asfreq asof at_time attrs
     axes between_time blocks bool boxplot combine combine_first compare convert_dtypes
-    convert_objects corr corrwith count cov cummax cummin describe div divide dot droplevel dtypes
-    duplicated empty eq equals ewm expanding explode filter first first_valid_index flags floordiv
+    convert_objects corr corrwith count cov cummax cummin div divide dot droplevel dtypes
+    duplicated empty eq equals  explode first first_valid_index flags floordiv
     ftypes ge get get_dtype_counts get_value get_values groupby gt hist icol idxmax idxmin index
-    infer_objects info irow itertuples join kurt kurtosis last last_valid_index le lookup lt mad melt
+    infer_objects info irow itertuples kurt kurtosis last last_valid_index le lookup lt mad melt
     memory_usage merge mod mode mul multiply ne nlargest nsmallest pivot pivot_table plot pow prod
     product quantile radd rdiv reindex reindex_axis reindex_like reorder_levels resample rfloordiv
-    rmod rmul rolling rpow rsub rtruediv select select_dtypes sem set_flags size skew slice_shift
+    rmod rmul rpow rsub rtruediv select sem set_flags size skew slice_shift
     sparse squeeze stack style sub subtract swapaxes swaplevel take transform truediv truncate tshift
-    tz_convert tz_localize unstack value_counts xs
+    tz_convert tz_localize unstack xs
     """.split()  # noqa: SIM905
 )
 

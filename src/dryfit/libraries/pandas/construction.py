@@ -78,6 +78,10 @@ def _from_dictionary(cx: Machine, data: DictValue) -> Table:
         message = f"the columns of a frame must be equally long, but have {left} and {right} rows"
         return Mismatch("sample-count", message, left, right)
 
+    for value in values:
+        if isinstance(value, Tensor) and value.kind == "np.ndarray" and len(value.shape or ()) > 1:
+            message = f"a column needs 1 axis, but {show(value.shape)} has {len(value.dims)}"
+            raise Mismatch("rank", message, value, advice="take one column, or call ravel()")
     for length in lengths[1:]:
         require_equal(lengths[0], length, fault)
     if lengths:
@@ -266,3 +270,9 @@ def date_range(*ends: Value, periods: Size, **options: Value) -> Value:
     if len(ends) > 1 or options.keys() - {"start", "end", "freq", "tz"}:
         raise Undecided
     return Tensor((periods,))
+
+
+@function("pandas.factorize")
+def factorize(cx: Machine, values: Instance, **options: Value) -> Value:
+    codes = Tensor(table_of(values).shape[:1], "int64")
+    return cx.stamp(codes, "np.ndarray"), Unknown()

@@ -17,7 +17,7 @@ from dryfit.libraries.common.frames import (
     unknown_rows,
 )
 from dryfit.libraries.pandas.calls import across, frame_of, label, labels, method, unwrapped
-from dryfit.libraries.pandas.construction import column_from, is_scalar, length_of
+from dryfit.libraries.pandas.construction import aligned_rows, column_from, is_scalar, length_of
 from dryfit.libraries.registry import function
 from dryfit.shapes.checks import Mismatch, Undecided, counted
 from dryfit.shapes.indexing import require_position, slice_length
@@ -282,3 +282,33 @@ def assign(cx: Machine, self: Instance, **columns: Value) -> Table:
     for name, value in columns.items():
         table = _assigned(cx, table, name, value)
     return table
+
+
+@method("filter")
+def filter_columns(cx: Machine, self: Instance, items: ListValue) -> Table:
+    """Names that the frame lacks are left out. Where its names are unknown, all are taken to exist."""
+    table, names = frame_of(self), labels(items)
+    present = [column.name for column in table.columns or [Column()]]
+    if None in names:
+        raise Undecided
+    kept = names if None in present else [name for name in names if name in present]
+    return table.with_columns(cx, [_column(table, name) for name in dict.fromkeys(kept)])
+
+
+@method("select_dtypes")
+def select_by_dtype(self: Instance, include: Value = None, exclude: Value = None) -> Table:
+    return frame_of(self).of_width()
+
+
+@method("join")
+def join(cx: Machine, self: Instance, other: Instance, **suffixes: Value) -> Table:
+    """Rows are matched by their index, which may repeat some of them."""
+    left, right = frame_of(self), table_of(other)
+    rows = aligned_rows([left, right])
+    if suffixes.keys() - {"lsuffix", "rsuffix"}:
+        return Table(unknown_rows(), None, None).of_width()
+    if left.index != NUMBERED:
+        rows = Table(unknown_rows(), None, None)
+    if suffixes or left.columns is None or right.columns is None:
+        return rows.of_width(left.shape[1] + (1 if right.width is None else right.width))
+    return rows.with_columns(cx, [column.retyped() for column in (*left.columns, *right.columns)])

@@ -93,10 +93,10 @@ def encoded_labels(cx: Machine, rows: Size, classes: Size) -> Tensor:
 
 
 @function("sklearn._checks.sparse")
-def sparse(dense: Tensor, to_array: Value) -> Value:
-    """A sparse matrix: an unknown value, but for its shape and `toarray`."""
+def sparse(dense: Tensor, to_array: Value, to_matrix: Value) -> Value:
+    """A sparse matrix: an unknown value, but for its shape and the ways to make it dense."""
     result = Unknown()
-    result.cells.update(shape=dense.shape, toarray=to_array)
+    result.cells.update(shape=dense.shape, toarray=to_array, todense=to_matrix)
     return result
 
 

@@ -6,6 +6,7 @@ from dryfit.interpreter import Machine
 from dryfit.libraries.registry import attribute, kind, op
 from dryfit.libraries.tensorflow.algebra import matmul
 from dryfit.libraries.tensorflow.arguments import own_dtype, run_time_size, shaped
+from dryfit.libraries.tensorflow.arrays import reshape
 from dryfit.libraries.tensorflow.static_shapes import run_time_shape
 from dryfit.shapes.checks import require_rank, require_same_shape
 from dryfit.values import Tensor, Value
@@ -39,6 +40,11 @@ def from_dense(tensor: Tensor) -> Tensor:
 @op("tf.sparse.to_dense", "tf1.sparse_tensor_to_dense")
 def to_dense(sp_input: Tensor, *settings: Value, **named: Value) -> Tensor:
     return sp_input.like()
+
+
+@op("tf.sparse.reshape")
+def reshape_sparse(cx: Machine, sp_input: Tensor, shape: Value) -> Tensor:
+    return _sparse(reshape(cx, sp_input, shape))
 
 
 @op("tf1.sparse_to_dense")

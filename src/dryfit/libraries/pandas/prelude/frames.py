@@ -1,6 +1,6 @@
 """`DataFrame` and `Series`. Their methods are natives, which `__getattr__` finds."""
 
-from dryfit.intrinsics import export, is_unknown, repeated, unknown
+from dryfit.intrinsics import export, is_constant, is_unknown, repeated, unknown
 from pandas._frames import (
     at_labels,
     at_positions,
@@ -32,6 +32,19 @@ class Indexer:
         set_cells(self._holder, key, self._select is at_positions)
 
 
+def _are_names(labels):
+    if is_unknown(labels) or not is_constant(len(labels)):
+        return False
+    return all(not is_unknown(name) and isinstance(name, str) for name in labels)
+
+
+class ColumnMask:
+    """A test of a frame's names, reduced to those that pass."""
+
+    def __init__(self, labels):
+        self._labels = labels
+
+
 class Index:
     """The names of a frame's columns."""
 
@@ -59,12 +72,39 @@ class Index:
     def __eq__(self, other):
         return unknown()
 
-    __ne__ = __add__ = __radd__ = __eq__
+    __add__ = __radd__ = __eq__
+
+    def __ne__(self, other):
+        if _are_names([other]) and _are_names(self._labels):
+            return ColumnMask(self.drop(other)._labels)
+        return unknown()
+
+    def drop(self, labels, errors="raise"):
+        names = [labels] if _are_names([labels]) else labels
+        if not _are_names(names) or not _are_names(self._labels):
+            return unknown()
+        return Index([name for name in self._labels if name not in names])
+
+    def difference(self, other):
+        kept = self.drop(other)
+        return kept if is_unknown(kept) else Index(sorted(kept))
 
     def tolist(self):
         return list(self._labels)
 
     to_list = tolist
+
+
+class Windows:
+    """Each statistic gives one value for each row of a series."""
+
+    def __init__(self, series):
+        self._series = series
+
+    def mean(self, *settings, **options):
+        return self._series.abs()
+
+    sum = std = var = min = max = median = mean
 
 
 class Labelled:
@@ -111,6 +151,11 @@ class Labelled:
         return Indexer(self, None)
 
     iat = ix = at
+
+    def rolling(self, *settings, **options):
+        return Windows(self) if self.ndim == 1 and "step" not in options else unknown()
+
+    ewm = expanding = rolling
 
 
 @export("pandas.Series")

@@ -1,9 +1,9 @@
 """The commonest estimators: what `fit` and `predict` demand of shapes, and what they give."""
 
-from dryfit.intrinsics import export, shape_of, unknown
+from dryfit.intrinsics import export, is_unknown, shape_of, unknown
 from sklearn._checks import class_count, common_rows, label_rows
 
-from dryfit.libraries.sklearn.prelude.transformers import Fitted, array
+from dryfit.libraries.sklearn.prelude.transformers import Fitted, Transformer, array
 
 
 class Estimator(Fitted):
@@ -118,3 +118,70 @@ class GradientBoostingClassifier(OneTarget):
 @export("sklearn.ensemble.GradientBoostingRegressor")
 class GradientBoostingRegressor(OneTarget):
     pass
+
+
+@export("sklearn.neural_network.MLPClassifier")
+class MLPClassifier(Estimator):
+    pass
+
+
+@export("sklearn.neural_network.MLPRegressor")
+class MLPRegressor(Estimator):
+    pass
+
+
+@export("sklearn.cluster.KMeans")
+class KMeans(Fitted):
+    def __init__(self, n_clusters=8, **options):
+        self.n_clusters = n_clusters
+
+    def fit(self, X, y=None, **options):
+        self._fit_width(X)
+        self.cluster_centers_ = array(self.n_clusters, self._width)
+        self.labels_ = self.predict(X)
+        return self
+
+    def predict(self, X):
+        return array(self._samples(X)[0], dtype="int32")
+
+    def fit_predict(self, X, y=None, **options):
+        return self.fit(X).labels_
+
+
+@export("sklearn.pipeline.Pipeline")
+class Pipeline:
+    """After a step that is not modelled, the data is unknown."""
+
+    def __init__(self, steps, **options):
+        self._steps = [step for _, step in steps]
+
+    def _through(self, X, steps, fitting):
+        for step in steps:
+            if is_unknown(step) or not isinstance(step, Transformer):
+                return unknown()
+            X = step.fit_transform(X) if fitting else step.transform(X)
+        return X
+
+    def fit(self, X, y=None, **options):
+        self._steps[-1].fit(self._through(X, self._steps[:-1], True), y)
+        return self
+
+    def fit_transform(self, X, y=None, **options):
+        return self._through(X, self._steps, True)
+
+    def transform(self, X):
+        return self._through(X, self._steps, False)
+
+    def predict(self, X):
+        return self._steps[-1].predict(self._through(X, self._steps[:-1], False))
+
+    def set_params(self, **options):
+        self._steps = [unknown()]
+        return self
+
+    set_output = set_params
+
+
+@export("sklearn.pipeline.make_pipeline")
+def make_pipeline(*steps, **options):
+    return Pipeline([("", step) for step in steps])

@@ -1,5 +1,6 @@
 """Scalers, encoders and projections, which remember what they were fitted on."""
 
+import numpy as np
 from dryfit.intrinsics import (
     as_tensor,
     below,
@@ -30,6 +31,10 @@ from sklearn._checks import (
 
 def array(*shape, dtype="float64"):
     return tensor(shape, dtype, "np.ndarray")
+
+
+def _sparse(dense):
+    return sparse(dense, dense.copy, lambda: np.matrix(dense))
 
 
 class Fitted:
@@ -163,7 +168,7 @@ class Vectorizer:
 
     def transform(self, raw_documents):
         dense = array(common_rows(raw_documents), self._words, dtype=None)
-        return sparse(dense, dense.copy)
+        return _sparse(dense)
 
     def fit_transform(self, raw_documents, y=None):
         return self.fit(raw_documents).transform(raw_documents)
@@ -250,4 +255,4 @@ class OneHotEncoder(Transformer):
 
     def _transform(self, X):
         dense = array(self._samples(X)[0], self._columns, dtype=None)
-        return dense if self._dense else sparse(dense, dense.copy)
+        return dense if self._dense else _sparse(dense)

@@ -1,5 +1,6 @@
 """Records in files: writing them, their datasets and their parsers."""
 
+import tensorflow as tf
 from dryfit.intrinsics import (
     export,
     fault,
@@ -137,6 +138,15 @@ class FixedLenSequenceFeature(FixedLenFeature):
 
     def _parsed(self, records, name):
         return feature_of(records, self.shape, self.dtype, True)
+
+
+@export("tf.{io.VarLenFeature,VarLenFeature}")
+class VarLenFeature:
+    def __init__(self, dtype):
+        self.dtype = dtype
+
+    def _parsed(self, records, name):
+        return tf.sparse.from_dense(feature_of(records, (), self.dtype, True))
 
 
 @export("tf.{io.parse_single_example,parse_single_example}")
