@@ -25,7 +25,7 @@ Sizes = tuple[int, ...]
 _RANKS = (2, 3, 4, 5)
 _CUSTOMARY = (32, 28, 64, 224, 256, 128, 96, 48, 227, 299, 384, 512, 572)
 _LONGEST_PERIOD = 1024
-_MOST_MULTIPLES = 160
+_MOST_MULTIPLES = 64
 _SMALLEST_ANCHOR = 8
 # With one example, batch normalisation refuses sizes that are fine otherwise.
 _TRIAL_BATCH = 2
@@ -77,11 +77,15 @@ def find_input(cx: Machine, call: ModelCall) -> Input | None:
     if call.declared is not None:
         return _declared_input(cx, call, tensors_in([call.declared])[0].dims)
     first = call.model.cls.lookup("_is_torch_module") is True
-    for rank in _RANKS if given is None else [rank for rank in _RANKS if rank == len(given)]:
-        found = _input_of_rank(cx, call, rank, first)
-        if found is not None and (given is not None or _keeps_batch(found)):
-            return found
-    return None
+    if given is None:
+        inputs = (_input_of_rank(cx, call, rank, first) for rank in _RANKS)
+        return next((found for found in inputs if found and _keeps_batch(found)), None)
+    found = _input_of_rank(cx, call, len(given), first) if len(given) in _RANKS else None
+    if found is not None and isinstance(found.shape[0], int):
+        # PyTorch's layers also take one example without its batch.
+        batched = _input_of_rank(cx, call, len(given) + 1, first)
+        return batched if batched and _keeps_batch(batched) else found
+    return found
 
 
 def _declared_input(cx: Machine, call: ModelCall, declared: Shape) -> Input:
@@ -112,7 +116,7 @@ def _input_of_rank(cx: Machine, call: ModelCall, rank: int, first: bool) -> Inpu
         shape[channel] = trial.shape[channel]
     elif rank == 2:
         shape[1], free = named_symbol("L"), [1]
-    if given is not None and channel not in free and isinstance(shape[channel], Sym):
+    if given and len(given) == rank and channel not in free and isinstance(shape[channel], Sym):
         shape[channel] = given[channel]
     if isinstance(trial.shape[0], int):
         shape[0] = trial.shape[0]

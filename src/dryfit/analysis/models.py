@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dryfit.analysis.shapes import Recorder
 from dryfit.analysis.trials import ModelCall
 from dryfit.interpreter.signals import Frame
+from dryfit.shapes.checks import Shape
 from dryfit.sizes import Origin, Place
 from dryfit.values import MISSING, Instance, Tensor, Value
 from dryfit.values.containers import read
@@ -25,6 +26,10 @@ def _is_model(layer: Instance) -> bool:
     if not cls.module.library or cls.lookup("_input_nest") is not MISSING:
         return True
     return cls.name == "Sequential" or "torchvision" in cls.module.name
+
+
+def _example(batch: Tensor) -> Shape | None:
+    return batch.shape and batch.shape[1:]
 
 
 class ModelFinder(Recorder):
@@ -74,7 +79,10 @@ class ModelFinder(Recorder):
             self.parts.add(model)
         elif _is_model(model) and call.place.path:
             is_known = bool(inputs) and inputs[0].shape is not None
-            worth = bool(call.args) + is_known + (is_known and failed)
+            # A call that differs only in its batch from one that worked says nothing about sizes.
+            earlier = self.calls[model].inputs if model in self.calls else []
+            is_new = is_known and not any(_example(t) == _example(inputs[0]) for t in earlier[:1])
+            worth = bool(call.args) + is_known + (is_new and failed)
             if worth > self.worth.get(model, -1):
                 self.calls[model], self.worth[model] = call, worth
 

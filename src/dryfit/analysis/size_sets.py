@@ -12,7 +12,7 @@ Test = Callable[[int], bool]
 _FAR = 4096
 # Sizes so small that broadcasting may let them through by accident.
 _TINY = 16
-_CONFIRMING = 32
+_CONFIRMING = 16
 _MOST_PERIODS = 6
 _SPOT_CHECKS = 5
 
@@ -124,8 +124,9 @@ def find_sizes(test: Test, anchor: int, period: int) -> SizeSet | None:
     far = max(_FAR, 4 * anchor)
     low, high = _edge(works, anchor, -period, 1), _edge(works, anchor, period, far)
     most = None if high == far else high
-    for size in range(1, min(low, _TINY)):
-        works(size)
+    strays = [size for size in range(1, min(low, _TINY)) if works(size)]
+    if strays and any(map(works, range(_TINY, min(low, _TINY + 2 * _CONFIRMING + period)))):
+        return None  # there is a gap that the period does not explain
     divisors = [step for step in range(1, period + 1) if period % step == 0]
     span = period + min(max(period, 4), _CONFIRMING)
     start = low

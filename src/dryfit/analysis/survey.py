@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from dryfit.analysis.accepted import Accepted, Input, NoAnswer, Search, find_input, given_shape
@@ -25,8 +26,8 @@ from dryfit.sizes.polynomial import lone_symbol
 from dryfit.source.files import Source
 from dryfit.values.structures import tensors_in
 
-# What the trials of one model, and of all in a file, may cost.
-_MODEL_STEPS, _FILE_STEPS = 1_500_000, 3_000_000
+# What may be spent on calling a model with named sizes, on its trials, and on all those of a file.
+_CALL_STEPS, _MODEL_STEPS, _FILE_STEPS = 60_000, 600_000, 1_000_000
 _MOST_MODELS = 24
 _LAST_ASSIGNMENTS = 40
 
@@ -63,6 +64,7 @@ class Survey(NamedTuple):
 class _Surveyor:
     def __init__(self, finder: ModelFinder) -> None:
         self.finder, self.cx = finder, finder.cx
+        self.last_step = self.cx.steps + _FILE_STEPS
         self.channels_first = self.cx.world.tensor_kind("").startswith("torch")
         self.tracer = Tracer(self.cx.importer.sources, finder.layer_places, self.shown)
         # The trials' own sightings replace those of a model that was called on unknown values.
@@ -72,47 +74,48 @@ class _Surveyor:
         return self.finder.names.shape(shape, self.channels_first)
 
     def models(self) -> list[Model]:
-        cx, found = self.cx, {}
-        end, limit = cx.steps + _FILE_STEPS, sys.getrecursionlimit()
+        found: dict[object, Model] = {}
+        limit = sys.getrecursionlimit()
         sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
-        cx.watcher = None
         try:
             for call in self.finder.models()[:_MOST_MODELS]:
-                cx.step_budget = min(cx.steps + _MODEL_STEPS, end)
-                if model := self.model(call):
-                    found.setdefault(model[:6], model)
-        except (OutOfSteps, RecursionError):
-            pass
+                with suppress(OutOfSteps, RecursionError):
+                    if model := self.model(call):
+                        sizes = model.accepted and model.accepted.constraints
+                        key = (*model[:5], model.guessed or model.outputs, sizes)
+                        found.setdefault(key, model)
         finally:
             sys.setrecursionlimit(limit)
             self.finder.seen = self.vague | self.finder.seen
         return list(found.values())
 
+    def allow(self, steps: int, watcher: ModelFinder | None = None) -> None:
+        self.cx.step_budget, self.cx.watcher = self.cx.steps + steps, watcher
+
     def model(self, call: ModelCall) -> Model | None:
-        cx = self.cx
-        found = find_input(cx, call)
+        self.allow(_CALL_STEPS)
+        found = find_input(self.cx, call)
         # What gives a single number is a loss.
         if found is None or not any(found.trial.output_shapes):
             return None
         accepted, reason, shape = None, "", found.shape
         if found.free:
-            search, budget = Search(cx, call, found), cx.step_budget
+            search = Search(self.cx, call, found)
+            self.allow(min(_MODEL_STEPS, self.last_step - self.cx.steps))
             try:
                 accepted = search.run()
             except NoAnswer as why:
                 reason = str(why)
             except OutOfSteps:
-                reason = "the model is too large to try enough of them"
-            cx.step_budget = cx.steps + budget
-            if accepted is not None:
+                reason = "trying enough of them would take too long"
+            else:
                 self.note_multiples(call, found, accepted)
                 # Sizes that are worked out from H and W mean little if those can hardly vary.
                 if all(_is_narrow(c.sizes.least, c.sizes.most) for c in accepted.constraints):
                     shape = search.shape(accepted.example, found.shape[0])
         guessed = call.declared is None and given_shape(call) is None
-        cx.watcher = self.finder if guessed else None
-        trial = attempt(cx, call, shape)
-        cx.watcher = None
+        self.allow(_CALL_STEPS, self.finder if guessed else None)
+        trial = attempt(self.cx, call, shape)
         return self.described(call, found, trial, guessed, accepted, reason)
 
     def note_multiples(self, call: ModelCall, found: Input, accepted: Accepted) -> None:
@@ -160,12 +163,16 @@ def _is_narrow(least: int, most: int | None) -> bool:
 
 
 def _model_name(call: ModelCall, place: Place, source: Source) -> str:
-    """Its class's name; for a library's class, also the function or variable that holds it."""
-    name = call.model.cls.name
-    for node in ast.walk(source.tree) if call.model.cls.module.library else ():
-        if isinstance(node, ast.FunctionDef) and place.node in ast.walk(node):
-            return f"{node.name} ({name})"
-        if isinstance(node, ast.Assign) and node.value is place.node:
+    """Its class's name; for one of a library, what makes it and the function or variable that holds it."""
+    maker = place.node
+    if not call.model.cls.module.library or not isinstance(maker, ast.Call):
+        return call.model.cls.name
+    name = source.snippet(maker.func).rpartition(".")[2]
+    for node in ast.walk(source.tree):
+        if isinstance(node, ast.FunctionDef) and node.name not in ("__init__", "main"):
+            if maker in ast.walk(node):
+                return f"{node.name} ({name})"
+        elif isinstance(node, ast.Assign) and node.value is maker:
             return f"{source.snippet(node.targets[0])} ({name})"
     return name
 

@@ -87,6 +87,10 @@ def steps_behind(tensors: Sequence[Tensor]) -> list[Origin]:
     return [step for step in root.ancestry(_MOST_ORIGINS) if step.kind == OPERATION]
 
 
+def _is_emptied(shape: object, given: Shape) -> bool:
+    return isinstance(shape, tuple) and len(shape) == len(given) > 2 and 0 in shape
+
+
 def attempt(cx: Machine, call: ModelCall, shape: Shape) -> Trial:
     """Call the model. It leaves no trace, but on the watcher and on the count of steps."""
     kept, mark = (cx.faults, cx.handlers, cx.frame, cx.here), HEAP.mark()
@@ -104,6 +108,8 @@ def attempt(cx: Machine, call: ModelCall, shape: Shape) -> Trial:
         shapes = [step.value for step in steps_behind(outputs)]
         is_whole = lost == (cx.unfollowed, len(cx.bugs))
         refused = (raised and is_whole) or any(not fault.warning for fault in cx.faults)
+        # Some layers let an image shrink to nothing, which is of no more use than an error.
+        refused = refused or any(_is_emptied(each, shape) for each in shapes)
         followed = is_whole and bool(outputs) and not any(fault.doubts for fault in cx.faults)
         followed = followed and None not in (*shapes, *[tensor.shape for tensor in outputs])
         followed = followed and not any(type(r) is Unknown and not r.kind for r in results)
