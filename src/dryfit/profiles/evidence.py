@@ -33,12 +33,13 @@ _CLUES = {
         r"|merge|pooling|wrappers)|engine|utils\.np_utils|optimizers\.(rmsprop|adam|sgd)|backend\.get_session)\b"
     ),
     "keras-2": (
-        r"\.((fit|predict|evaluate)_generator|predict_classes)$|lr=|(tensorflow\.)?keras\.(wrappers"
-        r"|preprocessing\.(text|image\.ImageDataGenerator)|layers\.experimental)\b"
+        r"\.((fit|predict|evaluate)_generator|predict_classes)$|lr=|(tensorflow\.)?keras\."
+        r"(wrappers\.scikit_learn|layers\.(experimental|DenseFeatures)|optimizers\.legacy)\b"
+        r"|keras\.preprocessing\.(text|image\.ImageDataGenerator)\b"
         r"|keras\.backend\.(function|mean|sum|square|exp|shape|variable|gradients|int_shape)$"
     ),
     "keras-3": (
-        r"keras_core\b|dryfit\.kit\b|(tensorflow\.)?keras\.(ops|random|config|utils\.PyDataset)\b"
+        r"keras_core\b|dryfit\.kit\b|(tensorflow\.)?keras\.(ops|random|config|utils\.PyDataset|_tf_keras|src\.legacy)\b"
         r"|'.*\.weights\.h5$"
     ),
 }

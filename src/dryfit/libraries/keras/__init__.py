@@ -13,15 +13,21 @@ INERT = (
     "keras.utils.disable_interactive_logging", "keras.utils.enable_interactive_logging",
     "keras.random.SeedGenerator", "keras.backend.set_session", "keras.backend.set_epsilon",
     "keras.initializers.serialize", "keras.regularizers.serialize", "keras.constraints.serialize",
-    "keras.activations.serialize",
+    "keras.activations.serialize", "keras.utils.vis_utils", "keras.backend.experimental",
 )  # fmt: skip
 # Modules whose members are modelled under the module that has them now.
 _MOVED = {"engine": ("models", "layers"), "objectives": ("losses",), "models": ("layers",)}
+# Editors complete imports with these private packages, which mirror the public ones.
+_MIRRORS = ("src", "api", "legacy", "_v2", "_tf_keras", "keras")
+_SPLIT_OFF = {"keras_preprocessing": ["preprocessing"], "keras_applications": ["applications"]}
 
 
 def spellings(cx: Machine, path: str) -> list[str]:
     """Old code imports from inner modules, as in `keras.layers.core.Dense`; those words are dropped."""
-    words = ["keras", *path.split(".")[1:]]
+    root, *rest = path.split(".")
+    if rest[:1] == ["backend"] and "tf" in rest:
+        return list(cx.world.spellings(".".join(["tensorflow", *rest[rest.index("tf") + 1 :]])))
+    words = ["keras", *_SPLIT_OFF.get(root, ()), *[word for word in rest if word not in _MIRRORS]]
     names = [words] if len(words) <= 3 else [words, [*words[:2], words[-1]]]
     if len(words) > 2:
         names += [["keras", module, words[-1]] for module in _MOVED.get(words[1], ())]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dryfit.interpreter import Machine
+from dryfit.libraries.common.frames import is_table, table_of
 from dryfit.libraries.keras.layer_calls import converted
 from dryfit.libraries.registry import function
 from dryfit.shapes.checks import Mismatch, Undecided, counted
@@ -36,6 +37,17 @@ def yields_batches(data: Value) -> bool:
     return isinstance(data, Generator) or (isinstance(data, ListValue) and data.kind == "iterator")
 
 
+def _from_numbers(cx: Machine, data: tuple[Value, ...] | ListValue) -> Value:
+    tensor = as_tensor(data)
+    if len(tensor.dims) == 1 or not cx.profile.has("keras-checks-arrays"):
+        return cx.stamp(tensor, "tf.Tensor")
+    rows = as_items(data)
+    if not all(isinstance(row, ListValue) for row in (data, *rows)):
+        raise Undecided
+    # Old versions read the outer list of a nested one as the list of inputs.
+    return ListValue([cx.stamp(as_tensor(row), "tf.Tensor") for row in rows])
+
+
 @function("keras._engine.as_arrays")
 def as_arrays(cx: Machine, data: Value) -> Value:
     """A nest of tensors and unknown values. A list of numbers is one array."""
@@ -46,13 +58,9 @@ def as_arrays(cx: Machine, data: Value) -> Value:
         return data if data is None or isinstance(data, Tensor | Unknown) else Unknown()
     if all(isinstance(leaf, int | float | str | Sym) for leaf in leaves(data)):
         try:
-            tensor = as_tensor(data)
+            return _from_numbers(cx, data)
         except Undecided:
             return Unknown()
-        # Old versions read the outer list of a nested one as the list of inputs.
-        if len(tensor.shape or ()) != 1 and cx.profile.has("keras-checks-arrays"):
-            return Unknown()
-        return cx.stamp(tensor, "tf.Tensor")
     if isinstance(data, ListValue) and isinstance(data.contents, Runs):
         return Unknown()
     items = [as_arrays(cx, item) for item in as_items(data)]
@@ -63,6 +71,17 @@ def as_arrays(cx: Machine, data: Value) -> Value:
     if any(isinstance(item, ListValue) for item in as_items(data)):
         return Unknown()
     return tuple(items) if isinstance(data, tuple) else ListValue(items)
+
+
+@function("keras._engine.series_as_columns")
+def series_as_columns(cx: Machine, data: Value) -> Value:
+    def column(leaf: Value) -> Value:
+        if not is_table(leaf) or table_of(leaf).width is not None:
+            return leaf
+        is_widened = cx.profile.has("keras-series-are-columns")
+        return widened(converted(leaf, False)) if is_widened else leaf
+
+    return map_leaves(column, data) if any(map(is_table, leaves(data))) else data
 
 
 def _rows(tensor: Tensor) -> Size | None:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dryfit.interpreter import Machine
 from dryfit.libraries.common.elementwise import combine
-from dryfit.libraries.registry import alias, function, op
+from dryfit.libraries.keras.layer_calls import stated_shape
+from dryfit.libraries.registry import alias, attribute, function, op
 from dryfit.libraries.signatures import Axes
 from dryfit.libraries.tensorflow import arithmetic, arrays, creation, networks, selection
 from dryfit.libraries.tensorflow.arguments import dtype_or, own_dtype, run_time_size, shaped
@@ -73,8 +74,11 @@ def epsilon() -> float:
     return 1e-7
 
 
+@attribute("tf.Tensor._keras_shape")
 @function("keras.backend.{int_shape,get_variable_shape}")
 def int_shape(x: Tensor) -> Value:
+    if (stated := stated_shape(x)) is not None:
+        return stated
     if x.shape is None:
         return OpenShape(x.axes)
     return shape_tuple([static_size(size) for size in x.shape], x)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from dryfit.interpreter import Machine
-from dryfit.libraries.keras.model_inputs import counts_inputs
+from dryfit.libraries.keras.arrays import as_arrays
+from dryfit.libraries.keras.model_inputs import as_declared, counts_inputs
 from dryfit.libraries.registry import function
 from dryfit.shapes.checks import Mismatch, show
 from dryfit.sizes import LENGTH, Size, Sym, kinds, same
 from dryfit.values import Instance, ListValue, OpenShape, Runs, Tensor, Unknown, Value
 from dryfit.values.containers import read
-from dryfit.values.conversions import PLAIN, static_size
+from dryfit.values.conversions import PLAIN, as_tensor, static_size
 from dryfit.values.structures import leaves
 
 _ONE_EXAMPLE = "declare the shape of one example only, as in x.shape[1:]"
@@ -73,6 +74,18 @@ def check_declared_rows(cx: Machine, declared: Value, data: Value) -> None:
             cx.warn(Mismatch("layer-input", message, rows, key, advice=_ONE_EXAMPLE), [data])
 
 
+@function("keras._engine.declared_for_both")
+def declared_for_both(declared: Value, x: Value, y: Value) -> Value:
+    """Inputs and targets. Unseen data that serves as both has the declared shape in both roles."""
+    key = _only_input(declared)
+    if key is None or not all(isinstance(data, Tensor | Unknown) for data in (x, y)):
+        return x, y
+    inputs, targets = as_tensor(x), as_tensor(y)
+    if inputs.shape is not None or targets.shape is not None or inputs.axes is not targets.axes:
+        return x, y
+    return (as_declared(key, inputs),) * 2
+
+
 @function("keras._engine.unlisted")
 def unlisted(cx: Machine, declared: Value, data: Value, how: str) -> Value:
     """A long list of single examples is not stacked: it is refused, or only its first is used."""
@@ -80,6 +93,10 @@ def unlisted(cx: Machine, declared: Value, data: Value, how: str) -> Value:
     if key is None or not key.shape or not isinstance(data, ListValue) or data.kind != "list":
         return data
     examples = [run.sample() for run in cx.runs(data)] if isinstance(data.contents, Runs) else []
+    if any(isinstance(row, ListValue) for row in examples) and cx.profile.has(
+        "keras-checks-arrays"
+    ):
+        examples = [as_arrays(cx, row) for row in examples]
     arrays = [
         example
         for example in examples

@@ -31,7 +31,7 @@ def softmax(x: Tensor, axis: Value = -1, asked_by: Value = None) -> Tensor:
     return x.like()
 
 
-@function("keras._layers.activation_function")
+@function("keras.activations.get")
 def activation_function(given: Value) -> Value:
     """Something to call. An unknown activation keeps the shape, as Keras itself assumes."""
     if not (given is None or isinstance(given, str | Unknown)):

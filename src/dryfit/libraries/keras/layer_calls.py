@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dryfit.graphs.nodes import detach
 from dryfit.interpreter import Machine
 from dryfit.interpreter.natives import recorded, substituted
+from dryfit.libraries.intrinsics.reporting import quietly
 from dryfit.libraries.keras.pinned_sizes import blaming_flattening, mark_flattened
 from dryfit.libraries.registry import constant, function
 from dryfit.shapes.checks import Mismatch, Pattern, Undecided, counted, require_equal, show
@@ -30,7 +31,7 @@ from dryfit.values.conversions import as_items, as_pattern, as_tensor, static_si
 from dryfit.values.structures import leaves, map_leaves, map_tensors, tensors_in
 from dryfit.values.tensors import ShapeTuple, shape_tuple
 
-STATED = "_keras_shape"
+_STATED = "_keras_shape"
 _RETRACED = "retraced"
 _RANKS_ONLY = "ranks only"
 constant("keras._engine.RETRACED", _RETRACED)
@@ -92,6 +93,11 @@ def converted(nest: Value, unknowns: bool) -> Value:
     return map_leaves(convert, nest)
 
 
+def stated_shape(value: Value) -> Value:
+    """The shape that its layer claims for a symbolic tensor, if that is not its real one."""
+    return (value.extras or {}).get(_STATED) if isinstance(value, Tensor) else None
+
+
 @function("keras._engine.static_shapes")
 def static_shapes(nest: Value) -> Value:
     """The shapes that `build` is told, and that `output_shape` shows."""
@@ -99,8 +105,8 @@ def static_shapes(nest: Value) -> Value:
     def static(leaf: Value) -> Value:
         if not isinstance(leaf, Tensor):
             return Unknown() if isinstance(leaf, Unknown) else None
-        if leaf.extras and STATED in leaf.extras:
-            return leaf.extras[STATED]
+        if (stated := stated_shape(leaf)) is not None:
+            return stated
         if leaf.shape is None:
             return OpenShape(leaf.axes)
         return shape_tuple([static_size(size) for size in leaf.shape], leaf, "tf.TensorShape")
@@ -229,15 +235,20 @@ def _claims(cx: Machine, layer: Instance, inputs: Value) -> Value:
     """Tensors of the shapes that a layer says it gives. Their sizes lead to where it says so."""
     claims = tensors_shaped(cx, cx.call_method(layer, "_stated_shape", static_shapes(inputs)))
     method = layer.cls.lookup("compute_output_shape")
-    if not isinstance(method, Function) or method.module.library:
+    if isinstance(method, Function) and not method.module.library:
+        body = method.node.body
+        place = Place(method.module.path, body[-1] if isinstance(body, list) else body)
+        says = "`compute_output_shape` says {}, and Keras takes its word"
+    elif layer.cls.place is not None and not layer.cls.module.library:
+        place = layer.cls.place
+        says = "this class has no `compute_output_shape`, so Keras takes it to give {}"
+    else:
         return claims
-    body = method.node.body
-    place = Place(method.module.path, body[-1] if isinstance(body, list) else body)
 
     def noted(claim: Tensor) -> Tensor:
         if claim.shape is None:
             return claim
-        text = f"`compute_output_shape` says {show(claim.shape)}, and Keras takes its word"
+        text = says.format(show(claim.shape))
         sizes = [traced(s, Origin(NOTE, place, origins_of([s]), text)) for s in claim.shape[1:]]
         result = Tensor((*claim.shape[:1], *sizes), claim.dtype, kind=claim.kind)
         result.origin = claim.origin
@@ -262,7 +273,7 @@ def _stated(cx: Machine, result: Value, stated: Value) -> Value:
             known = leaf.rearranged([b if static_size(a) is None else a for a, b in pairs])
             return cx.stamp(known, "tf.Tensor", [leaf])
         leaf = leaf.copy()
-        leaf.extras = {STATED: shape_tuple(pattern, claim)}
+        leaf.extras = {_STATED: shape_tuple(pattern, claim)}
         return leaf
 
     return map_leaves(claimed, result)
@@ -291,6 +302,10 @@ def _run(
     result = _invoke(cx, layer, args, kwargs)
     if states and cx.profile.has("keras-keeps-stated-shapes"):
         return _stated(cx, result, _claims(cx, layer, args[0]))
+    if symbolic and any(stated_shape(leaf) is not None for leaf in leaves(args[0])):
+        # A wrong claim is passed on: each later layer states its shape from the claim before it.
+        claimed = tensors_shaped(cx, static_shapes(args[0]))
+        return _stated(cx, result, quietly(cx, cx.get_attribute(layer, "call"), claimed))
     if layer.cls.lookup("_pins_size") is True:
         return mark_flattened(layer, args[0], result)
     return result
@@ -353,6 +368,11 @@ def first_trace(cx: Machine) -> Iterator[bool]:
     vague = cx.state("keras").get("vague")
     with _mode(cx, vague=False if vague == _RETRACED else vague):
         yield vague == _RETRACED
+
+
+@function("keras._engine.has_unknown_base")
+def has_unknown_base(layer: Instance) -> bool:
+    return bool(layer.cls.foreign)
 
 
 @function("keras._engine.masks_in_use")

@@ -67,6 +67,18 @@ def step_cell(cx: Machine, cell: Instance, x: Tensor, states: Value, count: int)
     return Tensor((shape[0], units), "float32")
 
 
+@function("keras._layers.require_no_other_states")
+def require_no_other_states(layer: Instance, states: list[Tensor], count: int) -> None:
+    shapes = [state.shape for state in states if state.shape is not None]
+    if len(shapes) > count or any(len(shape) != 2 for shape in shapes):
+        needs = f"{counted(count, 'state')} of shape (batch, units)"
+        message = (
+            f"this {layer.cls.name} needs {needs}, but is given {', '.join(map(show, shapes))}"
+        )
+        advice = "pass the states that a layer of the same kind gives with return_state=True"
+        raise Mismatch("layer-input", message, *states, layer, advice=advice)
+
+
 def _require_states(cell: Instance, states: list[Tensor], count: int, wanted: Shape) -> None:
     title = cell.cls.name.removesuffix("Cell")
 

@@ -25,6 +25,7 @@ from dryfit.shapes.checks import (
 from dryfit.sizes import Size, Sym
 from dryfit.values import DictValue, Instance, ListValue, OpenShape, Tensor, Unknown, Value
 from dryfit.values import conversions as read_as
+from dryfit.values.tensors import ShapeTuple
 
 _KERAS_1_NAMES = {
     "output_dim": "units", "nb_filter": "filters", "filter_length": "kernel_size",
@@ -47,7 +48,7 @@ _HARMLESS_ENDINGS = (
     "recurrent_activation", "inner_activation", "dropout_W", "dropout_U", "consume_less",
     "implementation", "unit_forget_bias", "unroll", "use_cudnn", "zero_output_for_mask", "fused",
     "synchronized", "interpolation", "fill_mode", "fill_value", "value_range", "antialias",
-    "aspect_ratio", "flash_attention", "bounding_box_format",
+    "aspect_ratio", "flash_attention", "bounding_box_format", "_layout",
 )  # fmt: skip
 
 
@@ -265,10 +266,30 @@ def size_at(shape: Value, axis: Value) -> Size:
     return unknown_size(1)
 
 
+@function("keras._layers.leave_open")
+def leave_open(cx: Machine, declared: Tensor) -> None:
+    """Remember the sizes that an Input declares as `None`: nothing can infer those."""
+    for size in (declared.shape or ())[1:]:
+        if read_as.static_size(size) is None:
+            cx.state("keras_open_sizes")[size] = declared
+
+
+@function("keras._layers.width_in")
+def width_in(cx: Machine, layer: Instance, shape: Value, axis: int = -1) -> Size:
+    """The size that a layer's weights are made for."""
+    sizes = shape.tensor.shape or () if isinstance(shape, ShapeTuple) and shape.tensor else ()
+    if len(sizes) > -axis and (declared := cx.state("keras_open_sizes").get(sizes[axis])):
+        where = "its last axis" if axis == -1 else "its channels"
+        message = f"{layer.cls.name} needs a known size for {where}, but is given {show(sizes)}"
+        advice = "declare that size in the input: only the batch, steps, height and width may vary"
+        raise Mismatch("layer-input", message, declared, layer, advice=advice, raises="TypeError")
+    return size_at(shape, axis)
+
+
 @function("keras._layers.channels_in")
 def channels_in(cx: Machine, layer: Instance, shape: Value) -> Size:
     settings = Settings(cx, layer)
     try:
-        return size_at(shape, -1 - settings.axes if settings.channels_first else -1)
+        return width_in(cx, layer, shape, -1 - settings.axes if settings.channels_first else -1)
     except Undecided:
         return unknown_size(1)

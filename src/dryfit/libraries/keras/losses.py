@@ -5,7 +5,12 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from dryfit.interpreter import Machine
-from dryfit.libraries.keras.layer_calls import STATED, sees_only_ranks, sees_sizes
+from dryfit.libraries.keras.layer_calls import (
+    sees_only_ranks,
+    sees_sizes,
+    stated_shape,
+    tensors_shaped,
+)
 from dryfit.libraries.keras.preparation import assume_several
 from dryfit.libraries.registry import function, op
 from dryfit.shapes.broadcasting import broadcast
@@ -315,11 +320,23 @@ def as_compiled(cx: Machine, y_true: Tensor, y_pred: Tensor, wrapped: bool) -> V
     return shaped(y_true, shapes[0]), shaped(y_pred, shapes[1])
 
 
+def _check_stated(cx: Machine, case: _Comparison, targets: Shape, stated: Value) -> None:
+    """Targets are compared with the shape that the layers state, whatever they really give."""
+    claim = tensors_shaped(cx, stated)
+    assert isinstance(claim, Tensor)
+    targets = (*targets, 1) if len(targets) == 1 else targets
+    try:
+        _check_before_training(cx, case._replace(outputs=claim), targets)
+    except Mismatch as mismatch:
+        real = show(case.outputs.shape)
+        mismatch.culprits = (*claim.dims[1:2], *mismatch.culprits)
+        mismatch.notes = [f"the model really gives {real}, but Keras goes by what its layers state"]
+        mismatch.advice = "give each layer of your own a true compute_output_shape or output_shape"
+        raise
+
+
 def _check_before_training(cx: Machine, case: _Comparison, targets: Shape) -> None:
     """Old versions compare the arrays with the output's shape before any loss is computed."""
-    stated = (case.outputs.extras or {}).get(STATED)
-    if stated is not None:
-        raise Undecided
     outputs = case.outputs.dims
     if case.way == _CATEGORICAL and targets and same(targets[-1], 1):
         raise case.mismatch()
@@ -380,8 +397,15 @@ def _keeps_logits(cx: Machine, layer: Value) -> bool:
 
 @function("keras._engine.check_compiled")
 def check_compiled(
-    cx: Machine, objective: Value, y_true: Tensor, y_pred: Tensor, layer: Value, is_loss: bool
-) -> None:
+    cx: Machine,
+    objective: Value,
+    y_true: Tensor,
+    y_pred: Tensor,
+    layer: Value,
+    symbolic: Value,
+    is_loss: bool,
+) -> Tensor | None:
+    """The values, one for each example, where their shape is known."""
     case = _Comparison(str(built_in_name(objective)), y_true, y_pred, (objective, layer))
     if case.way in (_CATEGORICAL, _SPARSE) and y_pred.shape:
         assume_several(y_pred.shape[-1])
@@ -391,15 +415,34 @@ def check_compiled(
     if y_true.shape is None or y_pred.shape is None:
         if is_loss and _options(objective).get("axis", -1) == -1:
             _check_classes(cx, case, _options(objective))
-        return
+        return None
     shapes = _as_compiled(cx, y_true.dims, y_pred.dims, True)
     suspect = shapes[0] != shapes[1] or shapes[0][-1:] == (1,)
-    if suspect and cx.profile.has("keras-checks-arrays"):
+    stated = stated_shape(symbolic)
+    if stated is not None and is_loss:
+        _check_stated(cx, case, shapes[0], stated)
+    elif suspect and cx.profile.has("keras-checks-arrays"):
         if is_loss:
             _check_before_training(cx, case, shapes[0])
         elif len(shapes[0]) != len(shapes[1]):
-            return
+            return None
     options = _options(objective)
     if case.way == _BINARY and shapes[0] != shapes[1] == y_pred.dims and _keeps_logits(cx, layer):
         options["from_logits"] = True  # Keras goes back to the values before the sigmoid
-    _values(cx, case, shapes, options)
+    return _values(cx, case, shapes, options)
+
+
+@op("keras._engine.weighted")
+def weighted(values: Tensor, weights: Tensor) -> Tensor:
+    """A loss's values times the sample weights."""
+    losses, given = values.dims, weights.dims
+    if not given:
+        return values.like()
+    if len(given) < len(losses) or (len(given) > len(losses) and not differ(given[-1], 1)):
+        raise Undecided  # versions line up other ranks in different ways
+    try:
+        return Tensor(broadcast(losses, given), values.dtype)
+    except Mismatch as clash:
+        message = f"sample weights {show(given)} do not fit the loss's values, {show(losses)}"
+        advice = "give one weight for each example or step: the loss has reduced the last axis"
+        raise Mismatch("loss-target", message, weights, *clash.culprits, advice=advice) from None

@@ -84,7 +84,7 @@ def counts_inputs(cx: Machine, how: str) -> bool:
     return how != _UNDECLARED and cx.profile.has("keras-sequential-counts-inputs")
 
 
-def _as_declared(key: Value, given: Tensor) -> Tensor:
+def as_declared(key: Value, given: Tensor) -> Tensor:
     """A value of unknown rank is taken to fit, but for the sizes that are known."""
     if not isinstance(key, Tensor) or not key.shape or given.shape is not None:
         return given
@@ -219,7 +219,7 @@ def admit(cx: Machine, declared: Value, given: Value, how: str, run_layers: Valu
     """A list of (input, value). `run_layers` takes such a list, to try a size that is refused."""
     keys = _ordered(declared)
     paired = zip(keys, _paired(cx, declared, given, how), strict=True)
-    values = [_as_declared(key, _tensor_for(value)) for key, value in paired]
+    values = [as_declared(key, _tensor_for(value)) for key, value in paired]
     every = ListValue(zip(keys, values, strict=True))
     feeds: list[Value] = []
     for key, tensor in zip(keys, values, strict=True):

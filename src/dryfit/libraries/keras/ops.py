@@ -5,16 +5,20 @@ from __future__ import annotations
 from dryfit.interpreter import Machine
 from dryfit.interpreter.items import as_index
 from dryfit.libraries.common.elementwise import broadcast_all, common_dtype
+from dryfit.libraries.numpy import reshaping
 from dryfit.libraries.numpy.arguments import count_up_to, element_type, flat_shape, new_array
 from dryfit.libraries.numpy.reductions import reduced
 from dryfit.libraries.registry import alias, function, op
 from dryfit.libraries.signatures import Axes
+from dryfit.libraries.tensorflow.arguments import as_pairs
 from dryfit.shapes.checks import (
     Mismatch,
     Shape,
+    Undecided,
     counted,
     normal_axis,
     require_rank,
+    require_same_shape,
     show,
 )
 from dryfit.shapes.einsum import einsum
@@ -27,7 +31,7 @@ from dryfit.values.tensors import ending_in, shape_tuple
 
 for _names in (
     "reshape,transpose,swapaxes,moveaxis,expand_dims,squeeze,ravel,broadcast_to,flip,roll,rot90",
-    "tile,repeat,pad,concatenate,append,stack,hstack,split,where,meshgrid,copy",
+    "tile,repeat,concatenate,append,stack,hstack,split,where,meshgrid,copy",
     "arange,linspace,logspace,full,full_like,zeros_like,ones_like,diag,diagonal,trace,tril,triu",
     "matmul,dot,tensordot,outer,inner,vdot,cross,cumsum,cumprod,diff,sort,argsort,take_along_axis",
     "add,subtract,multiply,divide,true_divide,floor_divide,mod,power,maximum,minimum,arctan2",
@@ -80,6 +84,21 @@ def eye(N: Size, M: Size | None = None, k: Value = 0, dtype: Value = None) -> Te
 @op("keras.ops.{sqrt,rsqrt,exp,log,log2,log10,erf,reciprocal,ceil,floor}")
 def smooth(x: Tensor) -> Tensor:
     return x.like(x.dtype if x.dtype is None or is_float(x.dtype) else "float32")
+
+
+@op("keras.ops.pad")
+def pad(x: Tensor, pad_width: Value, mode: Value = None, constant_values: Value = None) -> Tensor:
+    is_table = isinstance(pad_width, Tensor) and len(pad_width.shape or ()) == 2
+    return reshaping.pad(x, tuple(as_pairs(pad_width)) if is_table else pad_width)
+
+
+@op("keras.ops.{fft,fft2,ifft2}")
+def fourier(x: list[Tensor]) -> Value:
+    """A complex tensor is a pair: its real and its imaginary part."""
+    if len(x) != 2:
+        raise Undecided
+    shape = require_same_shape(x[0].dims, x[1].dims, what="the real and the imaginary part")
+    return Tensor(shape, x[0].dtype), Tensor(shape, x[0].dtype)
 
 
 @op("keras.ops.round")

@@ -24,7 +24,7 @@ from dryfit.sizes import (
 )
 from dryfit.sizes.facts import FACTS
 from dryfit.values import DictValue, Tensor, Value
-from dryfit.values.conversions import PLAIN, as_items, as_str, as_tensor
+from dryfit.values.conversions import PLAIN, as_items, as_sizes, as_str, as_tensor
 from dryfit.values.dtypes import is_integer
 from dryfit.values.tensors import OpenAxes, ending_in
 
@@ -127,3 +127,8 @@ def files_by_class(cx: Machine, directory: Value, endings: Value) -> Value:
         cx.note(f"the folder {name} was not read, so its classes and its length are unknown")
         return None
     return DictValue(found.items())
+
+
+@function("keras.utils.normalize_tuple")
+def normalize_tuple(value: Value, n: int, name: Value = None, allow_zero: Value = False) -> Value:
+    return as_sizes(value, n)

@@ -16,9 +16,8 @@ _WORD_START = re.compile(r"(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])")
 _UNTRACKED = frozenset({
     "name", "built", "_trainable", "dtype", "input_spec", "optimizer", "loss", "history", "inputs",
     "outputs", "_symbolic_calls", "_symbolic_losses", "_initial_weights", "_batch_input_shape",
-    "_example_shape", "_family", "_image", "_given", "_last",
-       "_compiled", "_stack", "_listed", "_weights_settled",
-    "_made_under", "_input_nest", "_output_nest",
+    "_example_shape", "_family", "_image", "_given", "_last", "_compiled", "_stack", "_listed",
+    "_weights_settled", "_made_under", "_input_nest", "_output_nest",
     "_made_weights", "supports_masking", "_traced", "_runs_eagerly", "_earlier_rows",
 })  # fmt: skip
 

@@ -45,7 +45,7 @@ def variable(value, dtype=None, name=None, constraint=None):
     return tensor(shape_of(value), dtype or "float32", "tf.Variable", trainable=True)
 
 
-@export("keras.Variable")
+@export("keras.Variable", "keras.backend.Variable")
 class Variable:
     _kinds = ("tf.Variable",)
 

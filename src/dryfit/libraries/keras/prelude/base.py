@@ -23,6 +23,7 @@ from keras._engine import (
     automatic_name,
     call_layer,
     distinct,
+    has_unknown_base,
     held_layers,
     held_variables,
     holds_unknown,
@@ -108,6 +109,8 @@ class InputSpec:
 class Layer:
     _entry_method = "call"
     _is_keras_layer = True
+    # Whether the library's class works out its output's shape, also for a subclass.
+    _knows_its_shape = False
     _default_name = None
     _batch_input_shape = None
     _example_shape = None
@@ -152,6 +155,10 @@ class Layer:
         """What a replay calls. A subclass's own `__call__` has run already."""
         return call_layer(self, args, kwargs)
 
+    def stateless_call(self, trainable, non_trainable, *args, return_losses=False, **kwargs):
+        outputs = self(*args, **kwargs)
+        return (outputs, non_trainable, self.losses) if return_losses else (outputs, non_trainable)
+
     def apply(self, *args, **kwargs):
         return self(*args, **kwargs)
 
@@ -179,14 +186,19 @@ class Layer:
         """Whether the layer says what shape it gives, so that a graph may take its word."""
         if overrides(self, "compute_output_shape") or overrides(self, "compute_output_spec"):
             return True
-        return overrides(self, "get_output_shape_for") and has("keras-first-arguments")
+        if overrides(self, "get_output_shape_for") and has("keras-first-arguments"):
+            return True
+        silent = not self._knows_its_shape and overrides(self, "call")
+        return silent and not has_unknown_base(self) and has("keras-keeps-stated-shapes")
 
     def _stated_shape(self, input_shape):
         if overrides(self, "compute_output_spec"):
             return unknown()
         if overrides(self, "compute_output_shape"):
             return self.compute_output_shape(input_shape)
-        return self.get_output_shape_for(input_shape)
+        if overrides(self, "get_output_shape_for") and has("keras-first-arguments"):
+            return self.get_output_shape_for(input_shape)
+        return input_shape
 
     def compute_output_shape(self, input_shape):
         if overrides(self, "call"):

@@ -25,6 +25,7 @@ class BuiltIn(Layer):
     _any_keyword = False
     _axes = 0
     _followed = True
+    _knows_its_shape = True
 
     def __init__(self, *args, **kwargs):
         Layer.__init__(self, **common_keywords(self, kwargs))

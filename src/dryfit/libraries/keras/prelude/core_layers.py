@@ -1,6 +1,7 @@
 """Dense, embedding, activation, noise and reshaping layers."""
 
 from dryfit.intrinsics import (
+    axis_of,
     differ,
     export,
     fault,
@@ -12,6 +13,7 @@ from dryfit.intrinsics import (
     tensor,
     unknown,
 )
+from keras._engine import rows_in
 from keras._layers import (
     apply_slopes,
     dense,
@@ -24,10 +26,10 @@ from keras._layers import (
     permute,
     repeat,
     reshape,
-    size_at,
     slopes_shape,
     softmax,
     unchanged,
+    width_in,
 )
 
 from dryfit.libraries.keras.prelude.base import check_constant, masks_in_use
@@ -42,7 +44,7 @@ class Dense(BuiltIn):
     _one_input = True
 
     def build(self, input_shape):
-        self._width = size_at(input_shape, -1)
+        self._width = width_in(self, input_shape)
         self._open_width = is_list(input_shape) and len(input_shape) > 1 and input_shape[-1] is None
         self.kernel = self.add_weight(name="kernel", shape=(self._width, self.units))
         self._add_bias(self.units)
@@ -300,7 +302,17 @@ class RepeatVector(BuiltIn):
         return repeat(self, inputs, self.n)
 
 
-@export("keras.layers.{DenseFeatures,TFSMLayer,TorchModuleWrapper,JaxLayer,FlaxLayer}")
+@export("keras.layers.DenseFeatures")
+class DenseFeatures(BuiltIn):
+    _signature = "feature_columns"
+    _followed = False
+
+    def call(self, features, *args, **kwargs):
+        widths = [axis_of(column._read(features), -1) for column in self.feature_columns]
+        return tensor((rows_in(features), sum(widths)), "float32")
+
+
+@export("keras.layers.{TFSMLayer,TorchModuleWrapper,JaxLayer,FlaxLayer}")
 class Foreign(Elementwise):
     """A layer whose computation is defined elsewhere."""
 

@@ -1,11 +1,13 @@
 """Keras's loaders of pictures: one at a time, from arrays, and from a folder for each class."""
 
 import keras
+import tensorflow as tf
 from dryfit.intrinsics import (
     as_size,
     differ,
     export,
     fault,
+    is_constant,
     is_unknown,
     new_size,
     noted,
@@ -16,6 +18,7 @@ from dryfit.intrinsics import (
     tensor,
     unknown,
 )
+from keras._engine import as_numpy
 from keras._layers import is_list
 from keras.internal import files_by_class
 from PIL import Image
@@ -87,6 +90,18 @@ def img_to_array(img, data_format=None, dtype=None, dim_ordering=None):
     layout = {"th": "channels_first", "tf": "channels_last"}.get(dim_ordering, data_format)
     channels = shape[2] if len(shape) == 3 else 1
     return tensor(_image_shape(shape, channels, layout), dtype or "float32", "np.ndarray")
+
+
+@export("keras.preprocessing.random_{rotation,shift,shear,zoom,channel_shift,brightness}")
+def distort(x, *settings, **options):
+    return tensor(shape_of(x), None, "np.ndarray")
+
+
+@export("keras.preprocessing.smart_resize")
+def smart_resize(x, size, *settings, **options):
+    _require_two_sizes(size, "size")
+    resized = keras.layers.Resizing(size[0], size[1])(x)
+    return resized if isinstance(x, tf.Tensor) else as_numpy(resized)
 
 
 def _unseen_classes():
@@ -197,6 +212,29 @@ def text_dataset_from_directory(
     return _from_directory(text, folder, labels, label_mode, batch_size, validation_split, subset)
 
 
+@export("keras.utils.audio_dataset_from_directory")
+def audio_dataset_from_directory(
+    directory,
+    labels="inferred",
+    label_mode="int",
+    class_names=None,
+    batch_size=32,
+    sampling_rate=None,
+    output_sequence_length=None,
+    ragged=False,
+    shuffle=True,
+    seed=None,
+    validation_split=None,
+    subset=None,
+    **options,
+):
+    if not given(output_sequence_length):
+        return unknown()  # each batch is as long as its longest sound
+    sound = tensor((output_sequence_length, new_size(low=1, name="channels")), "float32")
+    folder = Folder(directory, (".wav",), class_names)
+    return _from_directory(sound, folder, labels, label_mode, batch_size, validation_split, subset)
+
+
 class Flow(Batches):
     """As an iterator it starts again after the last batch."""
 
@@ -244,6 +282,11 @@ class ImageDataGenerator:
     def fit(self, x, *others, **options):
         self._require_images(x)
 
+    def random_transform(self, x, *settings, **options):
+        return distort(x)
+
+    standardize = apply_transform = random_transform
+
     def flow(
         self,
         x,
@@ -283,6 +326,8 @@ class ImageDataGenerator:
         label = _flowing_label(class_mode, folder.classes, folder.top(subset is None))
         flow = self._files(target_size, color_mode, class_mode, label, _counted(count), batch_size)
         flow.num_classes = flow.num_class = flow.nb_class = folder.classes
+        if folder.counts is not None:
+            flow.class_indices = {name: index for index, name in enumerate(folder.names)}
         flow.classes = flow.labels = tensor((flow.n,), "int32", "np.ndarray")
         return flow
 
@@ -306,7 +351,7 @@ class ImageDataGenerator:
         if not is_unknown(class_mode) and class_mode in ("raw", "other"):
             label = row_of(as_element(dataframe[y_col].values))
         else:
-            count = len(classes) if given(classes) else _unseen_classes()
+            count = len(classes) if given(classes) else _classes_in(dataframe[y_col])
             label = _flowing_label(class_mode, count, None)
         # Rows that name no file are dropped, so the length is not the frame's.
         return self._files(target_size, color_mode, class_mode, label, None, batch_size)
@@ -320,6 +365,11 @@ class ImageDataGenerator:
         flow = Flow((image, label) if given(class_mode) else image, count, batch_size)
         flow.image_shape, flow.target_size = shape, target_size
         return flow
+
+
+def _classes_in(column):
+    count = column.nunique()
+    return count if is_constant(count) else _unseen_classes()
 
 
 def _flowing_label(mode, classes, top):

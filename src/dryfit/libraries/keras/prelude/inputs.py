@@ -2,6 +2,7 @@
 
 from dryfit.intrinsics import export, has, is_symbolic, is_tensor, is_unknown, shape_of, source
 from keras._engine import input_name, require_flat_shape
+from keras._layers import leave_open
 
 from dryfit.libraries.keras.prelude.base import Layer, given, with_batch
 
@@ -43,6 +44,7 @@ class InputLayer(Layer):
             if not given(whole) and is_tensor(input_tensor):
                 whole = shape_of(input_tensor)
             output = source(whole, dtype or "float32", name=self.name, _keras_history=(self, 0, 0))
+            leave_open(output)
         self._symbolic_calls = ((output, output),)
 
 

@@ -1,8 +1,10 @@
 """Loss objects. Their functions are natives."""
 
-from dryfit.intrinsics import export, is_symbolic, is_unknown, tensor, unknown
-from keras._engine import object_values
+from dryfit.intrinsics import as_tensor, export, is_symbolic, is_tensor, is_unknown, tensor, unknown
+from keras._engine import object_values, weighted
 from keras.backend import mean
+
+from dryfit.libraries.keras.prelude.base import given
 
 
 @export("keras.losses.Reduction")
@@ -26,10 +28,14 @@ class Loss:
 
     def __call__(self, y_true, y_pred, sample_weight=None):
         values = self.call(y_true, y_pred)
+        if is_tensor(values) and is_tensor(sample_weight):
+            values = as_tensor(weighted(values, sample_weight))
+        elif given(sample_weight):
+            values = tensor(None)
         if is_unknown(self.reduction):
             return tensor(None)
         if self.reduction is None or self.reduction == "none":
-            return values if sample_weight is None else tensor(None)
+            return values
         return mean(values) if is_symbolic(values) else tensor((), "float32")
 
     def get_config(self):

@@ -1,6 +1,6 @@
 """Metric objects."""
 
-from dryfit.intrinsics import export, tensor
+from dryfit.intrinsics import as_tensor, export, fault, shape_of, show, tensor
 from keras._engine import object_values
 
 from dryfit.libraries.keras.prelude.base import Layer
@@ -183,6 +183,34 @@ class FalseNegatives(Counting):
 @export("keras.metrics.AUC")
 class AUC(Counting):
     _function = "auc"
+
+
+@export(
+    "keras.metrics.{PrecisionAtRecall,RecallAtPrecision}",
+    "keras.metrics.{SensitivityAtSpecificity,SpecificityAtSensitivity}",
+)
+class AtOperatingPoint(Counting):
+    _function = "precision"
+
+    def __init__(self, *args, **kwargs):
+        super().__init__(**kwargs)
+        if len(args) > 2:
+            self.axis = None  # a class may have been picked
+
+
+@export("keras.metrics.{FBetaScore,F1Score}")
+class FBetaScore(ScalarMetric):
+    def update_state(self, y_true, y_pred, sample_weight=None):
+        for role, values in (("targets", y_true), ("outputs", y_pred)):
+            shape = shape_of(values)
+            if shape is not None and len(shape) != 2:
+                message = f"an F-score needs (batch, classes), but the {role} are {show(shape)}"
+                advice = "make the targets one-hot, or one column for a single output unit"
+                fault("loss-target", message, self, values, advice=advice)
+        as_tensor(y_true) * as_tensor(y_pred)
+
+    def result(self):
+        return tensor(None, "float32")
 
 
 @export("keras.metrics.Accuracy")

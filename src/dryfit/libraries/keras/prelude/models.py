@@ -1,5 +1,7 @@
 """Functional, subclassed and sequential models."""
 
+from copy import copy
+
 from dryfit.intrinsics import (
     as_tensor,
     at,
@@ -27,7 +29,7 @@ from keras._engine import (
     tensors_shaped,
 )
 
-from dryfit.libraries.keras.prelude.base import Layer, unknown_list
+from dryfit.libraries.keras.prelude.base import Layer, given, unknown_list
 from dryfit.libraries.keras.prelude.inputs import InputLayer
 from dryfit.libraries.keras.prelude.saving import Saving
 from dryfit.libraries.keras.prelude.training import Training
@@ -39,6 +41,7 @@ WHEN_BUILT = "it shows here, when the model is put together"
 @export("keras.Model", "keras.models.Model", "keras.engine.{Functional,Network,Container}")
 class Model(Training, Saving, Layer):
     _takes_unknown = True
+    _knows_its_shape = True
     _kind = "subclassed"
     _input_nest = None
     _output_nest = None
@@ -268,5 +271,14 @@ class Sequential(Model):
 
 @export("keras.models.clone_model")
 def clone_model(model, input_tensors=None, clone_function=None, *args, **kwargs):
-    """A copy has the same shapes, so the model itself stands for it, unless it is to differ."""
-    return model if input_tensors is None and clone_function is None else unknown()
+    """A copy has the same shapes, so it may share the layers, unless it is to differ."""
+    if is_unknown(model) or given(input_tensors) or given(clone_function):
+        return unknown()
+    twin = copy(model)
+    twin._listed, twin._traced = None, ()
+    return twin
+
+
+@export("keras.utils.multi_gpu_model")
+def multi_gpu_model(model, *args, **kwargs):
+    return clone_model(model)

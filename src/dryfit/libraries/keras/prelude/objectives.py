@@ -10,7 +10,14 @@ from dryfit.intrinsics import (
     shape_of,
     show,
 )
-from keras._engine import as_compiled, built_in_name, check_compiled, in_order, producer_name
+from keras._engine import (
+    as_compiled,
+    built_in_name,
+    check_compiled,
+    in_order,
+    producer_name,
+    weighted,
+)
 
 from dryfit.libraries.keras.prelude.base import given
 
@@ -32,20 +39,21 @@ def share_of(choices, index, name, count):
     return choices
 
 
-def compare(objective, targets, outputs, layer, is_loss):
+def compare(objective, targets, outputs, ends, is_loss):
+    """`ends` are the last layer and its symbolic output. Gives a built-in loss's values."""
     if is_unknown(objective) or objective is None:
-        return
+        return None
     if built_in_name(objective) is not None:
-        check_compiled(objective, targets, outputs, layer, is_loss)
-    elif hasattr(objective, "update_state"):
+        return check_compiled(objective, targets, outputs, *ends, is_loss)
+    if hasattr(objective, "update_state"):
         objective.update_state(*as_compiled(targets, outputs, False), sample_weight=None)
     elif callable(objective):
         is_function = not hasattr(objective, "_is_keras_loss")
         objective(*as_compiled(targets, outputs, is_function))
+    return None
 
 
-def check_objectives(model, y_true, y_pred):
-    losses, metrics = model._compiled
+def check_objectives(model, y_true, y_pred, weights, losses, metrics):
     if is_unknown(y_pred) or not given(y_true):
         return
     if is_dictionary(y_pred):
@@ -66,10 +74,12 @@ def check_objectives(model, y_true, y_pred):
         targets = share_of(y_true, index, names[index], count)
         if not is_tensor(output) or not (is_tensor(targets) or is_unknown(targets)):
             continue
-        targets, layer = as_tensor(targets), model._last_layer(symbolic[index])
-        compare(share_of(losses, index, names[index], count), targets, output, layer, True)
+        targets, ends = as_tensor(targets), (model._last_layer(symbolic[index]), symbolic[index])
+        values = compare(share_of(losses, index, names[index], count), targets, output, ends, True)
+        if is_tensor(values) and is_tensor(weights) and count == 1:
+            weighted(values, weights)
         for metric in metrics_of(metrics, index, names[index], count):
-            compare(metric, targets, output, layer, False)
+            compare(metric, targets, output, ends, False)
 
 
 def metrics_of(metrics, index, name, count):

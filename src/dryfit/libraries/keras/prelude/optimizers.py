@@ -42,7 +42,7 @@ class Optimizer:
         if not is_unknown(grads_and_vars):
             for gradient, variable in grads_and_vars:
                 check_gradient(gradient, variable)
-        return unknown()
+        return tensor((), "int64")
 
     def apply(self, grads, trainable_variables=None):
         if trainable_variables is not None:

@@ -23,9 +23,11 @@ from keras._layers import (
     last_step,
     merge_elements,
     one_step,
+    require_no_other_states,
     require_same_batch,
     size_at,
     step_cell,
+    width_in,
 )
 
 from dryfit.libraries.keras.prelude.base import Layer
@@ -128,7 +130,7 @@ class Recurrent(BuiltIn):
             self._require_fixed_batch(input_shape)
             self._batch = size_at(input_shape, 1 if self.time_major else 0)
         if not self._any_step:
-            self.cell._build_for((None, size_at(input_shape, -1)))
+            self.cell._build_for((None, width_in(self, input_shape)))
 
     def _require_fixed_batch(self, input_shape):
         """Only what the layer declares is trusted: a model may know its batch from the data."""
@@ -152,6 +154,8 @@ class Recurrent(BuiltIn):
             states = _first_states(self.cell, step)
         else:
             states = [initial_state] if is_tensor(initial_state) else initial_state
+            if not self._any_step and not has("keras-3-layers"):
+                require_no_other_states(self, states, self.cell._state_count)
         output, states = self.cell(step, states)
         if self._any_step and not is_tensor(output):
             return unknown()
@@ -273,6 +277,8 @@ class Wrapper(Layer):
 
 @export("keras.layers.TimeDistributed")
 class TimeDistributed(Wrapper):
+    _knows_its_shape = True
+
     def build(self, input_shape):
         pass
 

@@ -25,6 +25,7 @@ from keras._engine import (
     as_arrays,
     as_numpy,
     check_declared_rows,
+    declared_for_both,
     has_open_sizes,
     in_mode,
     is_library_only,
@@ -32,6 +33,7 @@ from keras._engine import (
     overrides,
     require_same_rows,
     rows_in,
+    series_as_columns,
     split_rows,
     unlisted,
     widened,
@@ -91,8 +93,16 @@ def is_traced_vaguely(source):
     return RANKS_ONLY if has("keras-generators-lose-sizes") else False
 
 
+class CompiledMetrics:
+    def __init__(self, model):
+        self._model = model
+
+    def update_state(self, y_true, y_pred, sample_weight=None):
+        check_objectives(self._model, y_true, y_pred, None, None, self._model._compiled[1])
+
+
 class Training:
-    _compiled = None
+    _compiled = (None, None)
     _made_under = None
     _earlier_rows = None
     _runs_eagerly = False
@@ -109,19 +119,30 @@ class Training:
         self.optimizer = unknown() if isinstance(optimizer, str) else optimizer
         self.loss = loss
 
-    def compiled_loss(self, y_true, y_pred, *args, **kwargs):
-        if self._compiled is not None:
-            check_objectives(self, y_true, y_pred)
+    @property
+    def compiled_metrics(self):
+        return CompiledMetrics(self)
+
+    def compiled_loss(self, y_true, y_pred, sample_weight=None, *args, **kwargs):
+        check_objectives(self, y_true, y_pred, sample_weight, self._compiled[0], None)
         return tensor((), "float32")
 
     def compute_loss(self, x=None, y=None, y_pred=None, sample_weight=None, training=True):
-        return self.compiled_loss(y, y_pred)
+        return self.compiled_loss(y, y_pred, sample_weight)
+
+    def compute_metrics(self, x, y, y_pred, sample_weight=None):
+        self.compiled_metrics.update_state(y, y_pred)
+        return unknown(data=True)
 
     def _compiled_step(self, data):
         x, y, weights = unpacked(data)
 
         def judge(outputs):
-            self.compute_loss(x, y, outputs, weights)
+            if self._judges_itself():
+                self.compute_loss(x, y, outputs, weights)
+                self.compute_metrics(x, y, outputs, weights)
+            else:
+                check_objectives(self, y, outputs, weights, *self._compiled)
 
         if not self._has_graph() or overrides(self, "call") or overrides(self, "__call__"):
             judge(self(x))
@@ -133,8 +154,11 @@ class Training:
             replay(wanted, self._feeds(x), WHEN_STEPPED, lambda real: judge(real[0]))
         return unknown()
 
+    def _judges_itself(self):
+        return overrides(self, "compute_loss") or overrides(self, "compute_metrics")
+
     def _judges_plainly(self):
-        if self._symbolic_losses or overrides(self, "compute_loss"):
+        if self._symbolic_losses or self._judges_itself():
             return False
         return is_library_only(self._compiled)
 
@@ -264,6 +288,9 @@ class Training:
         return x
 
     def _matching_arrays(self, step, x, y, weights):
+        x, y, weights = series_as_columns(x), series_as_columns(y), series_as_columns(weights)
+        if self._has_graph() and not overrides(self, "call") and not overrides(self, step):
+            x, y = declared_for_both(self._input_nest, x, y)
         data = self._whole_inputs(x), as_arrays(y), as_arrays(weights)
         if step != PREDICT or not has("keras-checks-arrays"):
             require_same_rows(*data, False)
