@@ -187,6 +187,20 @@ def test_a_finding_lights_up_the_axes_that_carry_each_size(shapes):
     assert lit == [[("both", "30")], [("lit0", "7")], [("lit0", "28")], []]
 
 
+def test_each_layer_of_a_container_is_a_step(shapes):
+    code = """\
+import torch
+from torch import nn
+
+model = nn.Sequential(nn.Conv2d(1, 2, 3), nn.Flatten(), nn.Linear(8, 5))
+model(torch.rand(6, 1, 5, 5))
+"""
+    sections = shapes(code, "--output-format", "html").split("<section")[1:]
+    finding, model = (re.findall(r'<code title="([^"]*)"', section) for section in sections)
+    assert finding[:4] == ["rand(6, 1, 5, 5)", "Conv2d(1, 2, 3)", "Flatten()", "Linear(8, 5)"]
+    assert model == ["input", "Conv2d(1, 2, 3)", "Flatten()", "Linear(8, 5)"]
+
+
 @pytest.mark.skipif(shutil.which("chromium") is None, reason="needs Chromium")
 def test_the_page_in_a_browser(shapes, tmp_path):
     (tmp_path / "page.html").write_text(shapes(WITH_MARKUP, "--output-format", "html"))

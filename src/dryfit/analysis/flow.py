@@ -49,15 +49,19 @@ class Flow(NamedTuple):
 
 
 class Tracer:
-    """`layers` are the places where layers were made: the tensors that begin there are weights."""
+    """`layers` are the places where layers were made: the tensors that begin there are weights.
+
+    A tensor that is `listed` is a step of its own, though one call of a container made it and others.
+    """
 
     def __init__(
         self,
         sources: Mapping[str, Source],
         layers: Collection[Place],
+        listed: Mapping[Origin, Place],
         shown: Callable[[Shape], ShownShape],
     ) -> None:
-        self.sources, self.layers, self.shown = sources, layers, shown
+        self.sources, self.layers, self.listed, self.shown = sources, layers, listed, shown
 
     def _is_drawn(self, origin: Origin) -> bool:
         place = origin.place
@@ -70,7 +74,8 @@ class Tracer:
             for parent in pending.pop(0).parents:
                 if parent not in seen and self._is_drawn(parent):
                     seen.add(parent)
-                    (pending if parent.place is step.place else found).append(parent)
+                    is_inner = parent.place is step.place and parent not in self.listed
+                    (pending if is_inner else found).append(parent)
         return [origin for origin in found if not self._is_weight(origin)]
 
     def _is_weight(self, origin: Origin) -> bool:
@@ -113,7 +118,9 @@ class Tracer:
         numbers = {origin: n for n, origin in enumerate(list(ordered)[-_MOST_STEPS:])}
         steps = {
             origin: self._step(
-                origin.place, origin.value, [numbers[o] for o in ordered[origin] if o in numbers]
+                self.listed.get(origin, origin.place),
+                origin.value,
+                [numbers[o] for o in ordered[origin] if o in numbers],
             )
             for origin in numbers
             if origin.place is not None

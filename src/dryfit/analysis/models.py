@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 
-from dryfit.analysis.shapes import Recorder
+from dryfit.analysis.shapes import Recorder, is_constructor
 from dryfit.analysis.trials import ModelCall
 from dryfit.interpreter.signals import Frame
 from dryfit.shapes.checks import Shape
-from dryfit.sizes import Origin, Place
+from dryfit.sizes import Origin, Place, origins_of
 from dryfit.values import MISSING, Instance, Tensor, Value
 from dryfit.values.containers import read
 from dryfit.values.structures import leaves
@@ -41,6 +41,8 @@ class ModelFinder(Recorder):
         self.worth: dict[Instance, int] = {}
         self.parts: set[Instance] = set()
         self.layer_places: set[Place] = set()
+        # Tensors that a layer gave inside a container, with the place where that layer is listed.
+        self.listed: dict[Origin, Place] = {}
         # The latest tensor of each assignment.
         self.assigned: dict[ast.AST, Origin] = {}
 
@@ -62,13 +64,19 @@ class ModelFinder(Recorder):
     def called(
         self, instance: Instance, method: Value, args: Sequence[Value], kwargs: dict[str, Value]
     ) -> Value:
-        here, faults = self.cx.here, len(self.cx.faults)
+        cx = self.cx
+        call, faults, result = ModelCall(instance, cx.here, args, kwargs), len(cx.faults), None
         try:
-            return super().called(instance, method, args, kwargs)
+            result = super().called(instance, method, args, kwargs)
         finally:
             if _is_layer(instance):
-                failed = any(not fault.warning for fault in self.cx.faults[faults:])
-                self._meet(ModelCall(instance, here, args, kwargs), failed)
+                self._meet(call, any(not fault.warning for fault in cx.faults[faults:]))
+        place = instance.origin and instance.origin.place
+        if isinstance(result, Tensor) and result.origin and place and cx.frame.library:
+            is_new = result.origin not in origins_of(call.inputs)
+            if is_new and is_constructor(place.node, instance):
+                self.listed.setdefault(result.origin, place)
+        return result
 
     def _meet(self, call: ModelCall, failed: bool = False) -> None:
         """Keep the call that says most: the first that fails, or else the first with a known shape."""

@@ -123,7 +123,7 @@ class Recorder:
         result = self.cx.call(method, args, kwargs)
         place = instance.origin and instance.origin.place
         is_loss = isinstance(result, Tensor) and result.shape == ()
-        if place is not None and not is_loss and _makes(place.node, instance):
+        if place is not None and not is_loss and is_constructor(place.node, instance):
             self.note(place.path, place.node, LAYER, result)
         return result
 
@@ -174,7 +174,7 @@ class Recorder:
         return sorted(found, key=lambda a: (a.path, a.position.cell or 0, a.position[1:3]))
 
 
-def _makes(node: ast.AST, instance: Instance) -> bool:
+def is_constructor(node: ast.AST, instance: Instance) -> bool:
     """Whether a place is the instance's own constructor, and not a call that made many layers."""
     callee = node.func if isinstance(node, ast.Call) else None
     word = callee.attr if isinstance(callee, ast.Attribute) else getattr(callee, "id", None)

@@ -14,6 +14,7 @@ _FAR = 4096
 _TINY = 16
 _CONFIRMING = 16
 _MOST_PERIODS = 6
+_MOST_OTHERS = 6
 _SPOT_CHECKS = 5
 
 
@@ -141,7 +142,7 @@ def find_sizes(test: Test, anchor: int, period: int) -> SizeSet | None:
         start = found.least
     else:
         return None
-    if not found.remainders or found.least > top:
+    if not found.remainders or found.least > top or len(found.others) > _MOST_OTHERS:
         return None
     for size in _spots(found, top, high) if top < high else ():
         works(size)

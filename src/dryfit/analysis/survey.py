@@ -66,7 +66,9 @@ class _Surveyor:
         self.finder, self.cx = finder, finder.cx
         self.last_step = self.cx.steps + _FILE_STEPS
         self.channels_first = self.cx.world.tensor_kind("").startswith("torch")
-        self.tracer = Tracer(self.cx.importer.sources, finder.layer_places, self.shown)
+        self.tracer = Tracer(
+            self.cx.importer.sources, finder.layer_places, finder.listed, self.shown
+        )
         # The trials' own sightings replace those of a model that was called on unknown values.
         self.vague, finder.seen = finder.seen, {}
 
@@ -114,8 +116,14 @@ class _Surveyor:
                 if all(_is_narrow(c.sizes.least, c.sizes.most) for c in accepted.constraints):
                     shape = search.shape(accepted.example, found.shape[0])
         guessed = call.declared is None and given_shape(call) is None
-        self.allow(_CALL_STEPS, self.finder if guessed else None)
-        trial = attempt(self.cx, call, shape)
+        # Where the program's own call tells the shapes, those of this one are not kept.
+        seen = self.finder.seen
+        self.finder.seen = seen if guessed else {}
+        self.allow(_CALL_STEPS, self.finder)
+        try:
+            trial = attempt(self.cx, call, shape)
+        finally:
+            self.finder.seen = seen
         return self.described(call, found, trial, guessed, accepted, reason)
 
     def note_multiples(self, call: ModelCall, found: Input, accepted: Accepted) -> None:

@@ -93,7 +93,7 @@ class _Page:
             keys = [f'<b class="lit{n}">{text(c.text)}</b>' for n, c in enumerate(flow.conflicts)]
             if keys:
                 keys += ['<b class="both">both</b>'] * any(len(s.lit) > 1 for s in flow.steps)
-                parts.append(f'<p class="legend">Lit up: the path of {", of ".join(keys)}</p>')
+                parts.append(f'<p class="legend">Paths: {" ".join(keys)}</p>')
             parts.append(diagram(flow, self.anchor))
             for number, conflict in enumerate(flow.conflicts):
                 marks += [(self.anchor(*line), f"lit{number}") for line in conflict.lines]
