@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from dryfit.api import check
     from dryfit.findings.records import Edit, FileReport, Finding, Fix, Related, Report
-    from dryfit.notebook import load_ipython_extension
+    from dryfit.notebook import load_ipython_extension, unload_ipython_extension
     from dryfit.project.errors import UsageError
 
 __version__ = "0.1.0"
@@ -20,9 +20,15 @@ __all__ = [
     "UsageError",
     "check",
     "load_ipython_extension",
+    "unload_ipython_extension",
 ]
 
-_HOMES = {"check": "api", "load_ipython_extension": "notebook", "UsageError": "project.errors"}
+_HOMES = {
+    "check": "api",
+    "load_ipython_extension": "notebook",
+    "unload_ipython_extension": "notebook",
+    "UsageError": "project.errors",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import threading
 from collections.abc import Sequence
 from urllib.parse import quote, unquote
 
@@ -180,8 +181,14 @@ def serve() -> bool:
     server.feature(types.TEXT_DOCUMENT_INLAY_HINT)(_hints)
     kinds = types.CodeActionOptions(code_action_kinds=[types.CodeActionKind.QuickFix])
     server.feature(types.TEXT_DOCUMENT_CODE_ACTION, kinds)(_actions)
-    try:
-        server.start_io()
-    finally:
-        server.files.stop()
+
+    def talk() -> None:
+        try:
+            server.start_io()
+        finally:
+            server.files.stop()
+            server.files.worker.stop()
+
+    threading.Thread(target=talk, daemon=True).start()
+    server.files.worker.run()
     return server.was_shut_down

@@ -1,15 +1,15 @@
-"""The open files and their latest analyses, kept up to date by one thread beside the protocol's."""
+"""The open files and their latest analyses, kept up to date in the background."""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 
 from dryfit.analysis.check import Checked, gathered
 from dryfit.analysis.shapes import Annotation
 from dryfit.findings.records import Finding
 from dryfit.lsp.checking import Analysis, Checker, Job, release
+from dryfit.lsp.worker import Worker
 from dryfit.project.baseline import without_known
 from dryfit.project.errors import UsageError
 from dryfit.project.options import Options
@@ -23,8 +23,7 @@ class Workspace:
         self.analyses: dict[str, Analysis] = {}
         self._analysed, self._complain = analysed, complain
         self._checker = Checker()
-        # A process has one heap, so it runs one analysis at a time.
-        self._thread = ThreadPoolExecutor(1)
+        self.worker = Worker()
         self._jobs: set[Job] = set()
         # The files whose analyses are out of date, the most urgent last, and whether only their
         # own text has changed.
@@ -54,7 +53,7 @@ class Workspace:
             self._refreshing = asyncio.create_task(self._refresh())
 
     def cancel(self) -> None:
-        for job in self._jobs:
+        for job in list(self._jobs):
             job.cancel()
 
     def stop(self) -> None:
@@ -73,7 +72,7 @@ class Workspace:
     async def _run(self, job: Job) -> Analysis | None:
         self._jobs.add(job)
         try:
-            analysis = await asyncio.wrap_future(self._thread.submit(self._checker.run, job))
+            analysis = await asyncio.wrap_future(self.worker.submit(self._checker.run, job))
         except asyncio.CancelledError:
             job.cancel()
             raise
@@ -96,7 +95,7 @@ class Workspace:
                 self._complain(f"a bug stopped the check of {path}: {bug!r}")
             self._progress.set()
             self._progress.clear()
-            self._thread.submit(release)
+            self.worker.submit(release)
 
     def findings(self) -> list[Finding]:
         """Each fault once, under the settings and the baseline of the file that reached it."""

@@ -92,9 +92,10 @@ class Source:
         return " ".join(self.text_of(node).split())
 
     def _column(self, line: int, offset: int) -> int:
-        return (
-            len(self.line(None, line).encode(errors="replace")[:offset].decode(errors="ignore")) + 1
-        )
+        text = self.line(None, line)
+        if text.isascii():
+            return min(offset, len(text)) + 1
+        return len(text.encode(errors="replace")[:offset].decode(errors="ignore")) + 1
 
 
 def read_source(path: str) -> Source:

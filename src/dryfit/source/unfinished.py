@@ -9,12 +9,16 @@ from collections.abc import Iterator
 
 from dryfit.source.patches import UNKNOWN, Edit
 
+CHANGING_METHODS = (
+    "add", "add_module", "append", "build", "compile", "extend", "insert", "pop", "remove", "update",
+)  # fmt: skip
+
 _NAME = rb"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*"
 _CHANGES = re.compile(
     rb"^[ \t]*(?:"
     rb"(?:def|class|for|del)[ \t]+([\w, ]+?)(?:[ \t]+in\b|[ \t]*(?:[(\[:]|$))"
     rb"|((?:\(*[\w.]+\)*[ \t]*,[ \t]*)*\(*[\w.]+\)*)[ \t]*(?:[-+*/@]{0,2}=(?!=)|:[^=\n]*=|\[[^=\n]*=(?!=))"
-    rb"|([\w.]+)\.(?:add|add_module|append|build|compile|extend|insert|pop|remove|update|\w+_)\b)",
+    rb"|([\w.]+)\.(?:%s|\w+_)\b)" % "|".join(CHANGING_METHODS).encode(),
     re.M,
 )
 _GOES_ON = re.compile(rb"[)\]}]|(?:else|elif|except|finally)\b")
