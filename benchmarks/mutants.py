@@ -48,7 +48,7 @@ _DROPPED = {
     "label encoding": ("to_categorical", "one_hot", "argmax"),
 }
 _RESHAPING_LAYERS = ("Flatten", "Reshape", "GlobalAveragePooling1D", "GlobalAveragePooling2D")
-_LIBRARIES = re.compile(r"(tf|np|K|ops|keras|layers|utils|torch|F|jnp|jax)\b")
+_LIBRARIES = re.compile(r"(tf|np|K|ops|keras|layers|utils|torch|F|jnp|jax)(\.\w+)*")
 # Numbers in these places are not sizes.
 _NOT_SIZES = re.compile(
     r"epoch|seed|step|verbose|random_state|rng|RandomState|print|plt|range|iter", re.I
@@ -76,7 +76,7 @@ def _edits(node, parent, text):
     for kind, names in _DROPPED.items():
         if name in names:
             owner = getattr(node.func, "value", None)
-            if owner is not None and not _LIBRARIES.fullmatch(text(owner).partition(".")[0]):
+            if owner is not None and not _LIBRARIES.fullmatch(text(owner)):
                 yield kind, text(owner)
             elif node.args:
                 yield kind, text(node.args[0])

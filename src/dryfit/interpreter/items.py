@@ -119,6 +119,11 @@ def _character(cx: Machine, text: str | bytes, key: Value) -> Value:
 
 
 def _element(cx: Machine, sequence: tuple[Value, ...] | ListValue, key: Value) -> Value:
+    # Only a list that the user wrote out is surely not a model's stand-in for an array.
+    if isinstance(key, Tensor) and getattr(sequence, "origin", None) and not cx.frame.library:
+        if any(below(1, size) for size in key.shape or ()):
+            message = f"a list takes one number as its index, not {show(key.shape)}"
+            cx.fail(Mismatch("index", message, key, raises="TypeError"), [key])
     if isinstance(key, tuple | ListValue | str) or (isinstance(key, Tensor) and key.shape):
         return cx.throw("TypeError")
     contents = sequence.contents if isinstance(sequence, ListValue) else sequence

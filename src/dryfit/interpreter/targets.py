@@ -87,7 +87,11 @@ def _refuse(cx: Machine, value: Value, count: int) -> None:
         message = (
             f"the {value.shape[0]} rows of {show(value.shape)} cannot be unpacked into {names}"
         )
-        cx.fail(Mismatch("shape-unpack", message, value.shape[0], raises="ValueError"), [value])
+        cx.fail(
+            Mismatch("shape-unpack", message, value.shape[0], raises="ValueError"),
+            [value],
+            "builtins",
+        )
     elif isinstance(value, tuple) and value and all(map(_is_piece, value)):
         message = f"{counted(len(value), 'piece')} cannot be unpacked into {names}"
         whole = value[0].origin.parents[0].value
