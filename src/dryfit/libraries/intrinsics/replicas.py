@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
+from dryfit.findings.faults import Fault
 from dryfit.interpreter import Machine
 from dryfit.libraries.common.elements import leading_size, with_leading
 from dryfit.libraries.registry import function
 from dryfit.shapes.batches import replica_shares
 from dryfit.shapes.checks import Mismatch
-from dryfit.sizes import Origin, origin_of, traced
-from dryfit.sizes.origins import GUESSED, UNEVEN_SHARE
+from dryfit.sizes import Origin, origin_of, origins_of, traced
+from dryfit.sizes.origins import GUESSED, LAST_BATCH, UNEVEN_SHARE
 from dryfit.values import ListValue, Tensor, Unknown, Value
 from dryfit.values.containers import read
 from dryfit.values.structures import map_leaves, tensors_in
@@ -20,6 +21,14 @@ _MEANS = ("reduce_mean", "mean", "average")
 _QUOTIENTS = ("__truediv__", "divide", "div", "truediv", "realdiv", "divide_no_nan", "div_no_nan")
 _PRODUCTS = ("__mul__", "multiply", "scalar_mul")
 _MEASURES = ("shape", "size")
+_CLASHES = (
+    "matmul-size",
+    "conv-channels",
+    "layer-input",
+    "loss-target",
+    "broadcast",
+    "concat-size",
+)
 _LONGEST_HISTORY = 5000
 
 
@@ -46,14 +55,25 @@ def assumed(cx: Machine, value: int, text: str) -> int:
 
 @function("dryfit.intrinsics.supposing")
 def supposing(cx: Machine, text: str, action: Value) -> Value:
-    """Call; what is found on the way is only a warning, under this assumption."""
+    """Call; what is found on the way and may depend on this assumption is only a warning."""
     before = len(cx.faults)
     try:
         return cx.call(action)
     finally:
         for fault in cx.faults[before:]:
-            fault.warning = True
-            fault.assumptions.append(text)
+            if not _holds_for_any_count(fault):
+                fault.warning = True
+                fault.assumptions.append(text)
+
+
+def _holds_for_any_count(fault: Fault) -> bool:
+    """Whether two sizes clash, of which neither comes from the number of replicas or a share."""
+    sizes = [size for size in fault.mismatch.culprits if isinstance(size, int)]
+    origins = origins_of(sizes)
+    if fault.mismatch.rule not in _CLASHES or fault.worked_before or len(origins) < 2:
+        return False
+    history = [step for origin in origins for step in origin.ancestry(_LONGEST_HISTORY)]
+    return not any(step.kind in (GUESSED, UNEVEN_SHARE, LAST_BATCH) for step in history)
 
 
 @function("dryfit.intrinsics.on_replica")

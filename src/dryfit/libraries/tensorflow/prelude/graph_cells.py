@@ -160,7 +160,10 @@ class OtherPlainCell(OtherLSTMCell):
     call = _Cell.call
 
 
-@export("tf1.{nn.rnn_cell,contrib.rnn,python.ops.rnn_cell}.{Dropout,Device}Wrapper")
+@export(
+    "tf1.{nn.rnn_cell,contrib.rnn,python.ops.rnn_cell}.DropoutWrapper",
+    "tf1.{nn.rnn_cell,contrib.rnn}.DeviceWrapper",
+)
 class DropoutWrapper(RNNCell):
     def __init__(self, cell, *settings, **named_settings):
         self._cell, self.state_size, self.output_size = cell, cell.state_size, cell.output_size
