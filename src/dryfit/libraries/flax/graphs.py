@@ -147,7 +147,7 @@ def is_node(value: Value) -> bool:
     return _is_node(value)
 
 
-@function("flax.nnx.{to_pure_dict,as_pure,pure}")
+@function("flax.nnx.to_pure_dict")
 def pure(state: Value, depth: int = _DEEPEST) -> Value:
     """A state with each variable's value in its place."""
     if _is_variable(state):

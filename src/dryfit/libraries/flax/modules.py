@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, TypeGuard
@@ -56,12 +57,24 @@ def _is_module(value: Value) -> TypeGuard[Instance]:
     return isinstance(value, Instance) and value.cls.lookup("_linen") is True
 
 
+def _class_variables(cls: Class) -> set[str]:
+    node = cls.place.node if cls.place and not cls.module.library else None
+    return {
+        getattr(line.target, "id", "")
+        for line in (node.body if isinstance(node, ast.ClassDef) else ())
+        if isinstance(line, ast.AnnAssign)
+        for kind in [getattr(line.annotation, "value", line.annotation)]
+        if "ClassVar" in (getattr(kind, "id", ""), getattr(kind, "attr", ""))
+    }
+
+
 def _field_names(cls: Class) -> list[str]:
     names: dict[str, None] = {}
     for base in reversed(cls.mro):
         notes = base.cells.get("__annotations__")
         if isinstance(notes, DictValue):
-            names |= dict.fromkeys([str(name) for name, _ in notes.entries()])
+            constants = _class_variables(base)
+            names |= dict.fromkeys([str(n) for n, _ in notes.entries() if n not in constants])
     return [name for name in names if name not in ("name", "parent")]
 
 
@@ -265,6 +278,12 @@ def with_methods(base: Class, prefix: str, methods: DictValue) -> Value:
     cells = Cells()
     cells.update(methods.entries(), __name__=prefix + base.name)
     return Class(prefix + base.name, [base], cells, base.module, None)
+
+
+@function("flax.internal.leave_open")
+def leave_open(cx: Machine, module: Instance) -> None:
+    """Say that a module makes variables that are not followed."""
+    scope_of(cx, module).run.complete = False
 
 
 @function("flax.internal.is_class")

@@ -28,6 +28,11 @@ _MOVED = {
     "jax.experimental.pjit.pjit": "jax.jit",
     "jax.experimental.maps.Mesh": "jax.sharding.Mesh",
     "jax.ad_checkpoint.checkpoint": "jax.checkpoint",
+    "jax.experimental.enable_x64": "jax.enable_x64",
+    "jax.sharding.set_mesh": "jax.set_mesh",
+    "jax.sharding.use_mesh": "jax.set_mesh",
+    "jax.sharding.reshard": "jax.reshard",
+    "jax.lax.pvary": "jax.lax.pcast",
     "jax.tree_multimap": "jax.tree.map",
 }
 _TREE_FUNCTIONS = ("jax.tree_util.tree_", "jax.tree_")

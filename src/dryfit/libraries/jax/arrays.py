@@ -64,8 +64,8 @@ def is_scalar(element: Value) -> Value:
     return Unknown(kind="bool")
 
 
-@function("jax.Array.{block_until_ready,to_device}", "jax.block_until_ready")
-def unchanged(x: Value, *where: Value) -> Value:
+@function("jax.Array.block_until_ready", "jax.block_until_ready")
+def unchanged(x: Value) -> Value:
     return x
 
 
@@ -74,7 +74,7 @@ def bytes_taken(array: Tensor) -> Value:
     return symbol(kind=DATA)
 
 
-@function("jax.Array.{devices,device}")
+@function("jax.Array.devices")
 def devices_of(array: Tensor) -> Value:
     return Unknown(data=True)
 
@@ -253,6 +253,32 @@ def chained_product(arrays: list[Tensor]) -> Tensor:
     for array in arrays[1:]:
         result = products.matrix_product(result, array)
     return result
+
+
+@array_op("jax.numpy.fft.{rfft2,rfftn}")
+def half_spectrum(a: Tensor, *, axes: Axes = (-1,), norm: Value = None) -> Tensor:
+    length = a.dims[normal_axis(axes[-1], a.dims)]
+    return Tensor(replaced(a.dims, axes[-1], length // 2 + 1), "complex128")
+
+
+@array_op("jax.numpy.fft.{irfft2,irfftn}")
+def from_half_spectrum(
+    a: Tensor, s: Shape | None = None, axes: Axes | None = None, norm: Value = None
+) -> Tensor:
+    shape = a.dims
+    if s is None:
+        last = axes[-1] if axes else -1
+        return Tensor(replaced(shape, last, 2 * (shape[normal_axis(last, shape)] - 1)), "float64")
+    for axis, size in zip(axes or range(-len(s), 0), s, strict=False):
+        shape = replaced(shape, axis, size)
+    return Tensor(shape, "float64")
+
+
+@array_op("jax.numpy.linalg.vector_norm")
+def vector_norm(
+    x: Tensor, *, axis: Axes | None = None, keepdims: bool = False, ord: Value = 2
+) -> Tensor:
+    return reductions.reduced(x, axis, keepdims, floating(x.dtype))
 
 
 @array_op("jax.numpy.histogram")

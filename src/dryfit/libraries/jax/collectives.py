@@ -53,7 +53,7 @@ def mean(cx: Machine, x: Value, axis_name: Value, *, axis_index_groups: Value = 
     return map_tree(cx, averaged, x)
 
 
-@function("jax.lax.{pmax,pmin,ppermute,pshuffle,pbroadcast,pcast,pvary}")
+@function("jax.lax.{pmax,pmin,ppermute,pshuffle,pcast}")
 def exchanged(
     cx: Machine, x: Value, axis_name: Value, perm: Value = None, **options: Value
 ) -> Value:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from dryfit.interpreter import Machine
 from dryfit.libraries.jax.mapping import Elements
+from dryfit.libraries.jax.placement import with_axis
 from dryfit.libraries.jax.staging import released, tracers
 from dryfit.libraries.jax.tracing import (
     as_tracer,
@@ -15,11 +16,12 @@ from dryfit.libraries.jax.tracing import (
     setting,
     tracing,
 )
+from dryfit.libraries.jax.tree_functions import joined_leaves
 from dryfit.libraries.jax.trees import Path, Walk, is_opaque, map_prefix, map_tree, place_in
 from dryfit.libraries.registry import function
-from dryfit.shapes.checks import Mismatch, Undecided, counted, require_equal, show
+from dryfit.shapes.checks import Mismatch, Undecided, counted, require_equal, require_rank, show
 from dryfit.shapes.reshaping import replaced
-from dryfit.sizes import DATA, Size, symbol
+from dryfit.sizes import DATA, Size, differ, symbol
 from dryfit.values import (
     MISSING,
     Bound,
@@ -217,6 +219,22 @@ def switch(
     if not functions:
         raise Undecided
     return _chosen(cx, "switch", [(branch, given) for branch in functions])
+
+
+@function("jax.experimental.ode.odeint")
+def solution(
+    cx: Machine, func: Value, y0: Value, t: Tensor, *args: Value, **limits: Value
+) -> Value:
+    """The state and its rate of change are flattened, so only their numbers of values must agree."""
+    times = t.with_rank(1)
+    require_rank(times, 1, what="the times")
+    with tracing(cx, "odeint", marker(cx, "`odeint` gives its function tracers")) as trace:
+        rate = cx.call(func, (tracers(cx, y0, trace), as_tracer(cx, 0.0, trace), *args))
+    wanted, given = [joined_leaves(cx, tree).dims[0] for tree in (y0, rate)]
+    if differ(wanted, given):
+        message = f"the state holds {counted(wanted, 'value')}, but its rate of change {given}"
+        raise Mismatch("loop-shape", message, given, wanted, returned(rate))
+    return map_tree(cx, lambda leaf: with_axis(cx, leaf, times[0]), y0)
 
 
 @function("jax.lax.associative_scan")

@@ -82,7 +82,10 @@ class Derivative:
             advice = "pass `has_aux=True`, and return the scalar and one value with all the rest"
         else:
             return derived_array(cx, Tensor((), getattr(value, "dtype", None)), value)
-        mismatch = Mismatch("rank", message, returned(value), value, self.made, advice=advice)
+        last = value.dims[-1:] if isinstance(value, Tensor) else ()
+        mismatch = Mismatch(
+            "rank", message, returned(value), *last, value, self.made, advice=advice
+        )
         cx.fail(mismatch, (), "jax.Array")
         return Unknown()
 

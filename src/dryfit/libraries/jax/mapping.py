@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 from dryfit.interpreter import Machine
 from dryfit.libraries.common.mapping import check_scalar_use, mention_elements
+from dryfit.libraries.jax.compiled import traced_once
 from dryfit.libraries.jax.models import transformed
 from dryfit.libraries.jax.placement import local_device_count, parts_along, shard_shape, with_axis
 from dryfit.libraries.jax.staging import Statics
@@ -218,7 +219,7 @@ def pmap(
 ) -> Value:
     mapped = Mapped(cx, "pmap", fun, in_axes, out_axes)
     mapped.axis_name, mapped.statics = axis_name, Statics(fun, static_broadcasted_argnums)
-    return transformed("pmap", mapped.run)
+    return transformed("pmap", traced_once(mapped.run))
 
 
 @function("jax.lax.map")
@@ -256,7 +257,7 @@ def shard_map(
     made = marker(cx, "the `in_specs` of this `shard_map` say which axes are divided")
 
     def run(cx: Machine, args: Sequence[Value], kwargs: dict[str, Value]) -> Value:
-        grid = cx.call(cx.world.resolve("jax.sharding.get_mesh")) if mesh is None else mesh
+        grid = cx.call(cx.world.resolve("jax.sharding.get_abstract_mesh")) if mesh is None else mesh
         if args and isinstance(args[-1], Spread):
             raise Undecided
 

@@ -24,7 +24,7 @@ _FUNCTIONS = """
     percentile permute_dims polyfit polyval positive pow power ptp quantile rad2deg radians ravel real
     reciprocal remainder reshape resize right_shift rint roll rollaxis rot90 round select sign signbit
     sin sinc sinh split sqrt square squeeze stack subtract swapaxes tan tanh tensordot tile trace
-    transpose trapezoid tri tril_indices triu_indices true_divide trunc vdot vsplit vstack zeros
+    transpose trapezoid tri tril_indices triu_indices true_divide trunc vdot vstack zeros
     zeros_like arange array asarray einsum
     shape ndim size dtype finfo iinfo newaxis pi e inf nan
     float16 float32 float64 float_ double single complex64 complex128 int8 int16 int32 int64 int_
@@ -54,6 +54,9 @@ borrow("jax.{numpy,Array}.{std,var}", "np.*", ("where", "correction"))
 borrow("jax.{numpy,Array}.{sort,argsort}", "np.*", ("stable", "descending"))
 borrow("jax.{numpy,Array}.searchsorted", "np.*", ("method",))
 borrow("jax.numpy.{acos,asin,atan,acosh,asinh,atanh}", "np.sin")
+borrow("jax.numpy.vsplit", "np.split")
+borrow("jax.numpy.{add,subtract,multiply}.outer", "np.add.outer")
+borrow("jax.numpy.{load,unwrap}", "np.*")
 borrow("jax.numpy.atan2", "np.arctan2")
 borrow("jax.numpy.fft.{fft,ifft,rfft,irfft,fft2,ifft2,fftn,ifftn}", "np.fft.*")
 borrow("jax.numpy.fft.{fftshift,ifftshift,fftfreq,rfftfreq}", "np.fft.*")

@@ -20,7 +20,17 @@ from dryfit.shapes.checks import (
 )
 from dryfit.sizes import DATA, OPAQUE, Origin, Size, origins_of, product, symbol, traced
 from dryfit.sizes.origins import DEFAULT, NOTE
-from dryfit.values import DictValue, Instance, ListValue, Run, Runs, Tensor, Unknown, Value
+from dryfit.values import (
+    DictValue,
+    External,
+    Instance,
+    ListValue,
+    Run,
+    Runs,
+    Tensor,
+    Unknown,
+    Value,
+)
 from dryfit.values.containers import read
 from dryfit.values.conversions import as_items, as_size, as_tensor
 from dryfit.values.joins import is_size
@@ -36,8 +46,10 @@ def _stated_count(cx: Machine) -> Size | None:
         return traced(count, Origin(NOTE, None, (), "--devices", count))
     count = setting(cx, "jax_num_cpu_devices")
     variables = cx.world.resolve("os.environ")
-    flags = cx.get_item(variables, "XLA_FLAGS") if count is None else None
-    if isinstance(flags, str) and (found := _HOST_DEVICES.search(flags)):
+    flags = (
+        read(variables.cells.get(("item", "XLA_FLAGS"))) if type(variables) is External else None
+    )
+    if count is None and isinstance(flags, str) and (found := _HOST_DEVICES.search(flags)):
         count = traced(int(found[1]), getattr(flags, "origin", None))
     if not isinstance(count, int) or count < 1:
         return None
@@ -163,7 +175,7 @@ def device_put(cx: Machine, x: Value, device: Value = None, **options: Value) ->
     return map_tree(cx, lambda leaf: as_array(cx, leaf), x)
 
 
-@function("jax.lax.with_sharding_constraint", "jax.{reshard,sharding.reshard}")
+@function("jax.lax.with_sharding_constraint", "jax.reshard")
 def constrained(x: Value, shardings: Value = None, out_shardings: Value = None) -> Value:
     return x
 

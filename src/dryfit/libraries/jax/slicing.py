@@ -43,7 +43,8 @@ def _require_starts(shape: Shape, starts: Value) -> None:
             else len(shape)
         )
     if isinstance(count, int) and count != len(shape):
-        message = f"{counted(count, 'start')} for {show(shape)}, which has {counted(len(shape), 'axis', 'axes')}"
+        axes = counted(len(shape), "axis", "axes")
+        message = f"{counted(count, 'start')} for {show(shape)}, which has {axes}"
         raise Mismatch("index", message, starts, advice="give one start for each axis")
     for start in starts if isinstance(starts, tuple) else ():
         _require_scalar(start)

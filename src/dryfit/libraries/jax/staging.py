@@ -6,6 +6,7 @@ import ast
 from collections.abc import Sequence
 
 from dryfit.interpreter import Machine
+from dryfit.libraries.jax.compiled import traced_once
 from dryfit.libraries.jax.models import transformed
 from dryfit.libraries.jax.placement import check_placement
 from dryfit.libraries.jax.tracing import Trace, as_tracer, marker, staging, tracing
@@ -92,7 +93,7 @@ def _staged(cx: Machine, name: str, fun: Value, statics: Statics, shardings: Val
             result = cx.call(fun, [given(*pair) for pair in enumerate(args)], keywords)
         return released(cx, result)
 
-    return transformed(name, run)
+    return transformed(name, traced_once(run))
 
 
 @function("jax.jit")
@@ -111,8 +112,8 @@ def checkpoint(cx: Machine, fun: Value, *, static_argnums: Value = None, **optio
     )
 
 
-@function("jax.named_call")
-def named_call(fun: Value, *, name: Value = None) -> Value:
+@function("jax.named_call", "jax.ad_checkpoint.checkpoint_name")
+def named_call(fun: Value, name: Value = None) -> Value:
     return fun
 
 

@@ -74,10 +74,12 @@ def returned(result: Value) -> Value:
 def tracing(cx: Machine, name: str, made: Value = None, staged: bool = True) -> Iterator[Trace]:
     trace = Trace(name, made, staged)
     TRACES.append(trace)
+    built = cx.built
     try:
         yield trace
     finally:
         TRACES.pop()
+        cx.built = built  # a loop around a step is no loop that builds layers
 
 
 def trace_of(value: Value) -> Trace | None:

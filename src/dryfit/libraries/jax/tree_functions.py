@@ -78,8 +78,18 @@ def _flatten(cx: Machine, tree: Value, is_leaf: Value, paths: bool) -> tuple[Lis
     return ListValue(unknown_runs((Unknown(), Unknown()) if paths else Unknown())), Unknown()
 
 
-def _definition(cx: Machine, outline: Value, leaves: ListValue) -> Value:
-    return cx.call(cx.world.resolve("jax.tree_util.PyTreeDef"), (outline, leaves.length))
+def _definition(cx: Machine, outline: Value, leaves: ListValue, tree: Value) -> Value:
+    return cx.call(cx.world.resolve("jax.tree_util.PyTreeDef"), (outline, leaves.length, tree))
+
+
+@function("jax.internal.may_match")
+def may_match(cx: Machine, tree: Value, other: Value) -> bool:
+    """Whether two trees may have the same structure."""
+    try:
+        map_tree(cx, lambda leaf, _: leaf, tree, other)
+    except Mismatch:
+        return False
+    return True
 
 
 @function("jax.tree.leaves")
@@ -95,13 +105,13 @@ def leaves_with_path(cx: Machine, tree: Value, is_leaf: Value = None) -> Value:
 @function("jax.tree.flatten")
 def flatten(cx: Machine, tree: Value, is_leaf: Value = None) -> tuple[Value, Value]:
     found, outline = _flatten(cx, tree, is_leaf, paths=False)
-    return found, _definition(cx, outline, found)
+    return found, _definition(cx, outline, found, tree)
 
 
 @function("jax.tree.flatten_with_path")
 def flatten_with_path(cx: Machine, tree: Value, is_leaf: Value = None) -> Value:
     found, outline = _flatten(cx, tree, is_leaf, paths=True)
-    return found, _definition(cx, outline, found)
+    return found, _definition(cx, outline, found, tree)
 
 
 @function("jax.tree.structure")

@@ -19,7 +19,8 @@ from dryfit.shapes.checks import (
     warn,
 )
 from dryfit.shapes.windows import axis_names, slide, spread
-from dryfit.sizes import Size, differ, maximum, minimum, product, same
+from dryfit.sizes import Origin, Size, differ, maximum, minimum, origins_of, product, same, traced
+from dryfit.sizes.origins import NOTE
 from dryfit.values import Tensor, Value
 from dryfit.values.conversions import as_items, as_shape, as_str, as_tensor
 from dryfit.values.dtypes import is_float
@@ -123,7 +124,12 @@ def spread_all(
         return slid(sizes, window, None, padding, strides, dilations)
     steps = _per_axis(strides, len(sizes), "strides")
     axes = zip(sizes, window, steps, _per_axis(dilations, len(sizes), "dilations"), strict=True)
-    return tuple([spread(size, width, step, padding, gap) for size, width, step, gap in axes])
+    result = []
+    for (size, width, step, gap), unit in zip(axes, axis_names(len(sizes)), strict=True):
+        length = spread(size, width, step, padding, gap)
+        text = f"with a stride of {step}, this turns {size} {unit} into {length}"
+        result.append(traced(length, Origin(NOTE, None, origins_of((size, step, width)), text)))
+    return tuple(result)
 
 
 def _named(lhs: Tensor, rhs: Tensor, layout: Layout) -> tuple[dict[str, Size], dict[str, Size]]:

@@ -52,7 +52,10 @@ def _paired(outputs: Tensor, targets: Tensor | None, advice: str = _SAME_SHAPE) 
         for array in (outputs, targets)
     ):
         if same(product(outputs.shape), product(targets.shape)):
-            message = f"outputs {show(outputs.shape)} against targets {show(targets.shape)} broadcast to {show(shape)}"
+            message = (
+                f"outputs {show(outputs.shape)} against targets {show(targets.shape)} "
+                f"broadcast to {show(shape)}"
+            )
             ones = [size for size in (*outputs.shape, *targets.shape) if size == 1]
             warn(Mismatch("silent-broadcast", message, *ones[:1], outputs, targets, advice=advice))
     return Tensor(shape, dtype)
@@ -105,7 +108,10 @@ def cross_entropy(
     if logits.shape and axis == (-1,):
         warn_of_single_unit(logits.shape, -1)
         if numbered and labels.dims and differ(logits.shape[-1], 1):
-            message = f"the integer labels {show(labels.shape)} are broadcast over the classes of {show(logits.shape)}"
+            message = (
+                f"the integer labels {show(labels.shape)} are broadcast "
+                f"over the classes of {show(logits.shape)}"
+            )
             warn(Mismatch("silent-broadcast", message, labels, advice=_INTEGER_LABELS))
     return _over_classes(pairs, axis)
 
@@ -123,7 +129,10 @@ def cross_entropy_of_numbers(
     warn_of_single_unit(logits.shape, axis)
     if labels.shape is None:
         return Tensor(rows, dtype)
-    advice = f"give one class number for each row, {show(rows)}; for one-hot targets, use `softmax_cross_entropy`"
+    advice = (
+        f"give one class number for each row, {show(rows)}; "
+        "for one-hot targets, use `softmax_cross_entropy`"
+    )
     if len(labels.shape) != len(rows):
         raise _misfit(logits, labels, advice=advice)
     for size, count in zip(rows, labels.shape, strict=True):

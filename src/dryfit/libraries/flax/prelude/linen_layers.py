@@ -9,6 +9,7 @@ from flax.internal import (
     as_tuple,
     convolve,
     convolve_transposed,
+    leave_open,
     look_up,
     new_weight,
     normalized,
@@ -139,6 +140,15 @@ class PReLU(Module):
     def __call__(self, inputs):
         weight(self, "negative_slope", ())
         return normalized(inputs)
+
+
+@export("flax.linen.{SpectralNorm,WeightNorm}")
+class Rescaled(Module):
+    layer_instance: Module
+
+    def __call__(self, *args, update_stats=None, **kwargs):
+        leave_open(self)
+        return self.layer_instance(*args, **kwargs)
 
 
 class Normalization(Module):

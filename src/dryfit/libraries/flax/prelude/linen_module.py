@@ -24,7 +24,6 @@ from flax.linen import compact
 _KEEP = ["keep"]
 
 
-@export("flax.linen.Variable")
 class Variable:
     def __init__(self, module, collection, name):
         self._module, self.collection, self.name = module, collection, name
@@ -138,6 +137,11 @@ def init(fn, module, mutable=True):
     return lambda *args, **kwargs: module.init(*args, method=fn, mutable=mutable, **kwargs)
 
 
+@export("flax.linen.tabulate")
+def tabulate(module, rngs, *settings, **options):
+    return lambda *args, **kwargs: module.tabulate(rngs, *args, **kwargs)
+
+
 @export("flax.linen.merge_param")
 def merge_param(name, a, b):
     return b if is_unknown(a) or a is None else a
@@ -147,7 +151,6 @@ def merge_param(name, a, b):
     "flax.linen.{nowrap,named_call,unbox,with_logical_constraint}",
     "flax.{linen,nnx}.with_partitioning",
     "flax.linen.with_logical_partitioning",
-    "flax.nnx.with_metadata",
 )
 def unchanged(first, *settings, **options):
     """How an array is laid out on devices is not followed, so nothing is put in a box."""

@@ -12,13 +12,30 @@ from flax.nnx import clone, update
 from dryfit.libraries.flax.prelude.linen_module import in_turn
 
 
-@export("flax.nnx.{Variable,VariableState}")
+def _plain(value):
+    return value.__tensor__ if not is_unknown(value) and isinstance(value, Variable) else value
+
+
+def _arithmetic(combine):
+    """An operator's three methods: the plain one, the reflected one, and the one that works in place."""
+
+    def in_place(self, other):
+        self.__tensor__ = combine(self.__tensor__, _plain(other))
+        return self
+
+    return (
+        lambda self, other: combine(self.__tensor__, _plain(other)),
+        lambda self, other: combine(other, self.__tensor__),
+        in_place,
+    )
+
+
+@export("flax.nnx.Variable")
 class Variable:
     _nnx_variable = _joins_by_field = True
     _tree_fields = ("__tensor__",)
 
     def __init__(self, value, **metadata):
-        built()
         self.__tensor__ = value
 
     @property
@@ -61,42 +78,25 @@ class Variable:
     def __neg__(self):
         return -self.__tensor__
 
-    def __add__(self, other):
-        return self.__tensor__ + _plain(other)
-
-    def __truediv__(self, other):
-        return self.__tensor__ / _plain(other)
-
-    def __lt__(self, other):
-        return self.__tensor__ < _plain(other)
-
-    def __matmul__(self, other):
-        return self.__tensor__ @ _plain(other)
-
-    def __rmatmul__(self, other):
-        return other @ self.__tensor__
-
-    def __radd__(self, other):
-        return other + self.__tensor__
-
-    def __iadd__(self, other):
-        self.__tensor__ = self + other
-        return self
-
-    __sub__ = __mul__ = __pow__ = __mod__ = __floordiv__ = __add__
-    __rsub__ = __rmul__ = __rpow__ = __radd__
-    __rtruediv__ = __truediv__
-    __le__ = __gt__ = __ge__ = __lt__
-    __isub__ = __imul__ = __iadd__
-
-
-def _plain(value):
-    return value.__tensor__ if not is_unknown(value) and isinstance(value, Variable) else value
+    __add__, __radd__, __iadd__ = _arithmetic(lambda a, b: a + b)
+    __sub__, __rsub__, __isub__ = _arithmetic(lambda a, b: a - b)
+    __mul__, __rmul__, __imul__ = _arithmetic(lambda a, b: a * b)
+    __truediv__, __rtruediv__, __itruediv__ = _arithmetic(lambda a, b: a / b)
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _arithmetic(lambda a, b: a // b)
+    __mod__, __rmod__, __imod__ = _arithmetic(lambda a, b: a % b)
+    __pow__, __rpow__, __ipow__ = _arithmetic(lambda a, b: a**b)
+    __matmul__, __rmatmul__, __imatmul__ = _arithmetic(lambda a, b: a @ b)
+    __lt__ = _arithmetic(lambda a, b: a < b)[0]
+    __le__ = _arithmetic(lambda a, b: a <= b)[0]
+    __gt__ = _arithmetic(lambda a, b: a > b)[0]
+    __ge__ = _arithmetic(lambda a, b: a >= b)[0]
 
 
 @export("flax.nnx.Param")
 class Param(Variable):
-    pass
+    def __init__(self, value, **metadata):
+        built()
+        self.__tensor__ = value
 
 
 @export("flax.nnx.BatchStat")
@@ -114,7 +114,7 @@ class Intermediate(Variable):
     pass
 
 
-@export("flax.nnx.{Pytree,Object}")
+@export("flax.nnx.Pytree")
 class Node:
     """An `_outlined` class leaves some of the real one's variables out."""
 
@@ -146,6 +146,11 @@ class Module(Node):
 
     def perturb(self, name, value, variable_type=None):
         return value
+
+
+@export("flax.nnx.iter_modules")
+def iter_modules(module, **options):
+    return iter(nodes_in(module))
 
 
 @export("flax.nnx.view")
@@ -241,7 +246,7 @@ def merge(graphdef, *states, **options):
     return node
 
 
-@export("flax.nnx.{Optimizer,ModelAndOptimizer}")
+@export("flax.nnx.Optimizer")
 class Optimizer(Node):
     """A step changes no shape."""
 

@@ -19,15 +19,6 @@ def _decorating(transform):
     return decorate
 
 
-JIT = export("flax.nnx.jit")(_decorating(jax.jit))
-REMAT = export("flax.nnx.remat")(_decorating(jax.checkpoint))
-VMAP = export("flax.nnx.vmap")(_decorating(jax.vmap))
-PMAP = export("flax.nnx.pmap")(_decorating(jax.pmap))
-GRAD = export("flax.nnx.grad")(_decorating(_grad))
-VALUE_AND_GRAD = export("flax.nnx.value_and_grad")(_decorating(_value_and_grad))
-SCAN = export("flax.nnx.scan")(_decorating(_scan))
-
-
 @export("flax.nnx.eval_shape")
 def eval_shape(f, *args, **kwargs):
     return jax.eval_shape(f, *args, **kwargs)
@@ -36,6 +27,11 @@ def eval_shape(f, *args, **kwargs):
 @export("flax.nnx.cached_partial")
 def cached_partial(f, *cached, **options):
     return lambda *args, **kwargs: f(*cached, *args, **kwargs)
+
+
+@export("flax.nnx.capture")
+def capture(fn, *kinds, **options):
+    return lambda *args, **kwargs: (fn(*args, **kwargs), *[unknown() for _ in kinds])
 
 
 @export("flax.nnx.split_rngs")
@@ -117,3 +113,12 @@ def _scan(f, in_axes=(Carry, 0), out_axes=(Carry, 0), length=None, **options):
         return result if several else result[0]
 
     return run
+
+
+JIT = export("flax.nnx.jit")(_decorating(jax.jit))
+REMAT = export("flax.nnx.remat")(_decorating(jax.checkpoint))
+VMAP = export("flax.nnx.vmap")(_decorating(jax.vmap))
+PMAP = export("flax.nnx.pmap")(_decorating(jax.pmap))
+GRAD = export("flax.nnx.grad")(_decorating(_grad))
+VALUE_AND_GRAD = export("flax.nnx.value_and_grad")(_decorating(_value_and_grad))
+SCAN = export("flax.nnx.scan")(_decorating(_scan))

@@ -66,7 +66,7 @@ class TrainState(PyTreeNode):
 
 @export("flax.core.{freeze,FrozenDict}")
 def freeze(xs=(), **more):
-    """A plain dictionary that may hold anything, since its `pop` takes from it and the real one's does not."""
+    """A dictionary that may hold anything more, since a plain one's `pop` removes an entry."""
     return xs if is_unknown(xs) else {**unknown(), **dict(xs, **more)}
 
 
@@ -153,7 +153,7 @@ def get_metrics(device_metrics):
     return stack_forest([unreplicate(metrics) for metrics in device_metrics])
 
 
-@export("flax.nnx.{Metric,metrics.Metric}")
+@export("flax.nnx.Metric")
 class Metric(Node):
     _outlined = True
 
@@ -189,7 +189,7 @@ class Accuracy(Average):
         jnp.broadcast_shapes(outputs[: len(targets)], targets)
 
 
-@export("flax.nnx.{MultiMetric,metrics.MultiMetric}")
+@export("flax.nnx.MultiMetric")
 class MultiMetric(Metric):
     def __init__(self, **metrics):
         self._metrics = metrics

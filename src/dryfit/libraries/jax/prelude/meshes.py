@@ -34,12 +34,12 @@ def create_device_mesh(mesh_shape, devices=None, **options):
     return tensor(mesh_shape, "object", "np.ndarray")
 
 
-@export("jax.make_mesh", "jax.sharding.AbstractMesh")
+@export("jax.make_mesh")
 def make_mesh(axis_shapes, axis_names, axis_types=None, **options):
     return Mesh(create_device_mesh(axis_shapes), axis_names)
 
 
-@export("jax.{set_mesh,sharding.set_mesh,sharding.use_mesh}")
+@export("jax.set_mesh")
 class CurrentMesh(Context):
     def __init__(self, mesh):
         self._before, STATE["mesh"] = STATE["mesh"], mesh
@@ -49,7 +49,7 @@ class CurrentMesh(Context):
         return False
 
 
-@export("jax.sharding.{get_abstract_mesh,get_mesh}")
+@export("jax.sharding.get_abstract_mesh")
 def current_mesh():
     return unknown() if STATE["mesh"] is None else STATE["mesh"]
 
@@ -91,7 +91,7 @@ def ensure_compile_time_eval():
     return Context()
 
 
-@export("jax.{enable_x64,experimental.enable_x64}")
+@export("jax.enable_x64")
 def enable_x64(new_val=True):
     jax.config.update("jax_enable_x64", unknown("bool"))
     return Context()

@@ -35,7 +35,6 @@ ACTIVATION = export(
 )(_activation())
 SOFTMAX = export("jax.example_libraries.stax.{Softmax,LogSoftmax}")(elementwise(jax.nn.softmax))
 IDENTITY = export("jax.example_libraries.stax.Identity")(_weightless(lambda x: x))
-FLATTEN = export("jax.example_libraries.stax.Flatten")(_flatten())
 FAN_IN_SUM = export("jax.example_libraries.stax.FanInSum")(
     _weightless(sum, lambda shapes: shapes[0])
 )
@@ -46,6 +45,9 @@ def _flatten():
         return shape[0], math.prod(shape[1:])
 
     return _weightless(lambda x: x.reshape(x.shape[0], -1), shape_after)
+
+
+FLATTEN = export("jax.example_libraries.stax.Flatten")(_flatten())
 
 
 @export("jax.example_libraries.stax.Dropout")

@@ -4,15 +4,15 @@ import functools
 
 import jax
 from dryfit.intrinsics import axis_of, export, is_unknown, require_equal, shape_of, unknown
-from jax.internal import arrays_like, joined_leaves, subtrees_at
+from jax.internal import arrays_like, joined_leaves, may_match, subtrees_at
 
 _NOTHING = ["nothing"]
 
 
 @export("jax.tree_util.PyTreeDef")
 class PyTreeDef:
-    def __init__(self, outline, num_leaves):
-        self._outline, self.num_leaves = outline, num_leaves
+    def __init__(self, outline, num_leaves, tree):
+        self._outline, self.num_leaves, self._tree = outline, num_leaves, tree
 
     def unflatten(self, leaves):
         return jax.tree.unflatten(self, leaves)
@@ -21,10 +21,10 @@ class PyTreeDef:
         return subtrees_at(self._outline, tree)
 
     def __eq__(self, other):
-        return unknown("bool")
+        return unknown("bool") if may_match(self._tree, other._tree) else False
 
     def __ne__(self, other):
-        return unknown("bool")
+        return not self.__eq__(other)
 
 
 @export("jax.tree_util.DictKey")
