@@ -6,8 +6,11 @@ Medians are given for an edit that needs a whole re-check, and for one in a half
 """
 
 import argparse
+import ast
 import os
 import statistics
+import time
+import timeit
 from pathlib import Path
 
 from tests.frontends.editor import WHOLE, Editor
@@ -66,10 +69,11 @@ def measure(name, text, edits):
         spent += costs[-1]
         memory.append(megabytes(pid))
     editor.quit()
+    floor = statistics.median(timeit.repeat(lambda: ast.parse(text), "", time.process_time, 9, 1))
     tenth = max(edits // 10, 1)
     early, late = max(memory[: 2 * tenth]), max(memory[-tenth:])
     print(
-        f"{Path(name).name:32.32} {end:5} {len(hints):5} {statistics.median(costs[::4]):11.0f}"
+        f"{Path(name).name:32.32} {end:5} {len(hints):5} {floor * 1e3:12.1f} {statistics.median(costs[::4]):11.0f}"
         f" {statistics.median(costs[3::4]):13.0f} {early:9.1f} {late:8.1f}",
         flush=True,
     )
@@ -81,7 +85,7 @@ def main():
     parser.add_argument("--edits", type=int, default=1000)
     options = parser.parse_args()
     programs = {str(path): path.read_text().rstrip() + "\n" for path in options.files}
-    print(f"{'file':32} lines hints re-check ms half-typed ms  MB early  MB late")
+    print(f"{'file':32} lines hints ast.parse ms re-check ms half-typed ms  MB early  MB late")
     for name, text in (programs or {"made_up.py": made_up()}).items():
         measure(name, text, options.edits)
 

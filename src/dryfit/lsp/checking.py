@@ -21,6 +21,7 @@ from dryfit.source.files import Source, Unreadable, parse_buffer
 
 # People open a library's sources to read them.
 _NOT_THEIRS = ("site-packages", "dist-packages")
+_RELEASES_PER_SWEEP = 25
 
 
 class Analysis(NamedTuple):
@@ -63,6 +64,7 @@ class Checker:
     def __init__(self) -> None:
         self._buffers: dict[str, tuple[str, Source | None]] = {}
         self._files: dict[str, tuple[tuple[int, int] | None, Source]] = {}
+        self._releases = 0
 
     def run(self, job: Job) -> Analysis:
         options, complaint = _options(job.path)
@@ -91,6 +93,12 @@ class Checker:
         if is_excluded(job.path, (*options.settings.exclude, *_NOT_THEIRS)):
             checked = checked._replace(findings=[], ignores=())
         return Analysis(checked, annotations, lines, options, complaint, repaired)
+
+    def release(self) -> None:
+        """Free the cycles that an analysis leaves. Those of older texts take a look at every object."""
+        end_analysis()
+        self._releases += 1
+        gc.collect(1 if self._releases % _RELEASES_PER_SWEEP else 2)
 
     def _sources(self, buffers: Mapping[str, str]) -> dict[str, Source]:
         known = {p: entry for p, entry in self._buffers.items() if buffers.get(p) == entry[0]}
@@ -122,12 +130,6 @@ def _check(
     annotations = [] if job.cancelled or job.fix_steps else recorder.annotations()
     job.machine = None
     return checked, annotations, {p: recorder.cx.importer.sources[p] for p in checked.sources}
-
-
-def release() -> None:
-    """Free the cycles that an analysis leaves, without a look at the models, which are older."""
-    end_analysis()
-    gc.collect(1)
 
 
 def _options(path: str) -> tuple[Options, str]:

@@ -118,6 +118,10 @@ def _opened(server: Server, params: types.DidOpenTextDocumentParams) -> None:
 
 def _changed(server: Server, params: types.DidChangeTextDocumentParams) -> None:
     server.edited(params.text_document.uri)
+    # pygls 3.0 keeps a finished future for every notification that it has handled.
+    futures = getattr(server.protocol, "_request_futures", {})
+    for key in [key for key, future in futures.items() if future.done()]:
+        del futures[key]
 
 
 def _closed(server: Server, params: types.DidCloseTextDocumentParams) -> None:

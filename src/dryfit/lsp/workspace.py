@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dryfit.analysis.check import Checked, gathered
 from dryfit.analysis.shapes import Annotation
 from dryfit.findings.records import Finding
-from dryfit.lsp.checking import Analysis, Checker, Job, release
+from dryfit.lsp.checking import Analysis, Checker, Job
 from dryfit.lsp.worker import Worker
 from dryfit.project.baseline import without_known
 from dryfit.project.errors import UsageError
@@ -95,7 +95,7 @@ class Workspace:
                 self._complain(f"a bug stopped the check of {path}: {bug!r}")
             self._progress.set()
             self._progress.clear()
-            self.worker.submit(release)
+            self.worker.submit(self._checker.release)
 
     def findings(self) -> list[Finding]:
         """Each fault once, under the settings and the baseline of the file that reached it."""
