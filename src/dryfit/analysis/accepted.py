@@ -98,7 +98,7 @@ def _declared_input(cx: Machine, call: ModelCall, declared: Shape) -> Input:
 
 def _keeps_batch(found: Input) -> bool:
     batch = lone_symbol(found.shape[0])
-    return any(batch in symbols(size) for shape in found.trial.output_shapes for size in shape)
+    return any(batch in set(symbols(size)) for shape in found.trial.output_shapes for size in shape)
 
 
 def _input_of_rank(cx: Machine, call: ModelCall, rank: int, first: bool) -> Input | None:

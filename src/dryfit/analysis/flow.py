@@ -69,7 +69,8 @@ class Tracer:
 
     def _inputs(self, step: Origin) -> list[Origin]:
         """What a step takes from other places. The many ops of one layer are one step."""
-        found, pending, seen = [], [step], {step}
+        found: list[Origin] = []
+        pending, seen = [step], {step}
         while pending:
             for parent in pending.pop(0).parents:
                 if parent not in seen and self._is_drawn(parent):

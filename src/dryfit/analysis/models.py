@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 
-from dryfit.analysis.shapes import Recorder, is_constructor
+from dryfit.analysis.shapes import Recorder, made_at
 from dryfit.analysis.trials import ModelCall
 from dryfit.interpreter.signals import Frame
 from dryfit.shapes.checks import Shape
@@ -71,10 +71,9 @@ class ModelFinder(Recorder):
         finally:
             if _is_layer(instance):
                 self._meet(call, any(not fault.warning for fault in cx.faults[faults:]))
-        place = instance.origin and instance.origin.place
+        place = made_at(instance)
         if isinstance(result, Tensor) and result.origin and place and cx.frame.library:
-            is_new = result.origin not in origins_of(call.inputs)
-            if is_new and is_constructor(place.node, instance):
+            if result.origin not in origins_of(call.inputs):
                 self.listed.setdefault(result.origin, place)
         return result
 

@@ -11,7 +11,7 @@ from dryfit.analysis.settings import Settings
 from dryfit.analysis.size_names import UNKNOWN, ShownShape, SizeNames, is_anonymous, is_invented
 from dryfit.interpreter import Machine
 from dryfit.shapes.checks import Shape, show
-from dryfit.sizes import Size, origins_of, simplify
+from dryfit.sizes import Place, Size, origins_of, simplify
 from dryfit.sizes.origins import LAST_BATCH
 from dryfit.source.files import Position, Source
 from dryfit.values import Cells, DictValue, Instance, ListValue, Tensor, Unknown, Value
@@ -121,9 +121,9 @@ class Recorder:
         self, instance: Instance, method: Value, args: Sequence[Value], kwargs: dict[str, Value]
     ) -> Value:
         result = self.cx.call(method, args, kwargs)
-        place = instance.origin and instance.origin.place
+        place = made_at(instance)
         is_loss = isinstance(result, Tensor) and result.shape == ()
-        if place is not None and not is_loss and is_constructor(place.node, instance):
+        if place is not None and not is_loss:
             self.note(place.path, place.node, LAYER, result)
         return result
 
@@ -174,14 +174,14 @@ class Recorder:
         return sorted(found, key=lambda a: (a.path, a.position.cell or 0, a.position[1:3]))
 
 
-def is_constructor(node: ast.AST, instance: Instance) -> bool:
-    """Whether a place is the instance's own constructor, and not a call that made many layers."""
-    callee = node.func if isinstance(node, ast.Call) else None
+def made_at(instance: Instance) -> Place | None:
+    """The call of an object's own class. One that a library made along with others has none."""
+    place = instance.origin.place if instance.origin else None
+    if place is None or not isinstance(place.node, ast.Call):
+        return None
+    callee = place.node.func
     word = callee.attr if isinstance(callee, ast.Attribute) else getattr(callee, "id", None)
-    if word == instance.cls.name:
-        return True
-    given = instance.origin and instance.origin.place and instance.origin.place.given
-    return given is not None and not instance.cls.module.library
+    return place if word == instance.cls.name or not instance.cls.module.library else None
 
 
 def _parts(value: Value, part: str = "") -> Iterator[tuple[str, Tensor]]:

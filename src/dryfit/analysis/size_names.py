@@ -63,7 +63,8 @@ class SizeNames:
             if found not in self.named:
                 self.named[found] = symbol(self._new_name(found, customary, scope))
         text = str(substitute(self._without_rounding(size), self.named.get))
-        return UNKNOWN if UNKNOWN in text or len(text) > _LONGEST else text
+        # A maximum is kept as a negated minimum, which nobody could read.
+        return UNKNOWN if UNKNOWN in text or "-min(" in text or len(text) > _LONGEST else text
 
     def _without_rounding(self, size: Sym) -> Size:
         """For a multiple of 16, `2 * ((H + 15) // 16)` is `H // 8`."""

@@ -163,7 +163,7 @@ class _Surveyor:
     def longest_flow(self) -> Flow | None:
         ends = list(self.finder.assigned.values())[-_LAST_ASSIGNMENTS:]
         end = max(ends, key=lambda origin: sum(1 for _ in origin.ancestry()), default=None)
-        return end and self.tracer.of_tensors([end])
+        return None if end is None else self.tracer.of_tensors([end])
 
 
 def _is_narrow(least: int, most: int | None) -> bool:

@@ -94,11 +94,13 @@ def _is_emptied(shape: object, given: Shape) -> bool:
 def attempt(cx: Machine, call: ModelCall, shape: Shape) -> Trial:
     """Call the model. It leaves no trace, but on the watcher and on the count of steps."""
     kept, mark = (cx.faults, cx.handlers, cx.frame, cx.here), HEAP.mark()
-    cx.faults, cx.handlers, cx.here = [], [], call.place
+    # The input has a place of its own, so that it is not taken for part of the call.
+    cx.faults, cx.handlers, cx.here = [], [], Place(call.place.path, call.place.node)
     lost, facts = (cx.unfollowed, len(cx.bugs)), set(FACTS.table)
     try:
         args, pairs = _arguments(cx, call, shape)
         assert isinstance(args, tuple) and isinstance(pairs, tuple)
+        cx.here = call.place
         raised, results = False, list[Value]()
         try:
             results = leaves(cx.call(call.model, args, dict(pairs)))

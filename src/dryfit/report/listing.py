@@ -13,9 +13,9 @@ from dryfit.source.files import Source
 
 
 class Line(NamedTuple):
-    """`index` counts in the whole text of a notebook, and `number` within the `cell`."""
+    """`overall` counts in the whole text of a notebook, and `number` within the `cell`."""
 
-    index: int
+    overall: int
     cell: int | None
     number: int
     code: str
@@ -47,7 +47,7 @@ def listings(survey: Survey) -> Iterator[tuple[Source, list[Line]]]:
         if order:
             faulty = {f.line for f in survey.report.findings if f.path == path}
             parts = [lines[node.lineno - 1 : node.end_lineno] for node in source.tree.body]
-            wanted = [p for p in parts if any(line.shapes or line.index in faulty for line in p)]
+            wanted = [p for p in parts if any(line.shapes or line.overall in faulty for line in p)]
             lines = list(dict.fromkeys(line for part in wanted for line in part))
         if lines or not order:
             yield source, lines

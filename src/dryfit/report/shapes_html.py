@@ -68,7 +68,7 @@ class _Page:
             for line in found:
                 shapes = f"<em>{text(line.shapes)}</em>" * bool(line.shapes)
                 yield (
-                    f'<div class="line" id="{self.anchor(path, line.index)}"><u>{line.number}</u>'
+                    f'<div class="line" id="{self.anchor(path, line.overall)}"><u>{line.number}</u>'
                     f"<span><code>{_highlighted(line.code)}</code>{shapes}</span></div>"
                 )
 

@@ -24,9 +24,9 @@ def _listed(lines: Sequence[Line], paint: Painter) -> Iterator[str]:
         if cell is not None:
             yield paint("faint", f"cell {cell}")
         for line in found:
-            if line.index > previous + 1:
+            if line.overall > previous + 1:
                 yield paint("frame", f"{'':>{margin}} :")
-            previous, text = line.index, codes[line]
+            previous, text = line.overall, codes[line]
             if line.shapes:
                 text = text.ljust(column) + "  " + paint("advice", f"# {line.shapes}")
             yield f"{paint('frame', f'{line.number:>{margin}} |')} {text}".rstrip()
