@@ -19,7 +19,7 @@ def _listed(lines: Sequence[Line], paint: Painter) -> Iterator[str]:
     codes = {line: safe(line.code.expandtabs(4).rstrip()) for line in lines}
     widths = [len(codes[line]) for line in lines if line.shapes]
     column = max([width for width in widths if width <= _WIDEST_CODE], default=0)
-    previous = lines[0].index - 1 if lines else 0
+    previous = lines[0].overall - 1 if lines else 0
     for cell, found in groupby(lines, lambda line: line.cell):
         if cell is not None:
             yield paint("faint", f"cell {cell}")
