@@ -72,9 +72,10 @@ def measure(name, text, edits):
     floor = statistics.median(timeit.repeat(lambda: ast.parse(text), "", time.process_time, 9, 1))
     tenth = max(edits // 10, 1)
     early, late = max(memory[: 2 * tenth]), max(memory[-tenth:])
+    whole, half_typed = statistics.median(costs[::4]), statistics.median(costs[3::4])
+    times = f"{floor * 1e3:12.1f} {whole:11.0f} {half_typed:13.0f}"
     print(
-        f"{Path(name).name:32.32} {end:5} {len(hints):5} {floor * 1e3:12.1f} {statistics.median(costs[::4]):11.0f}"
-        f" {statistics.median(costs[3::4]):13.0f} {early:9.1f} {late:8.1f}",
+        f"{Path(name).name:32.32} {end:5} {len(hints):5} {times} {early:9.1f} {late:8.1f}",
         flush=True,
     )
 

@@ -29,6 +29,7 @@ def calls(source):
         "print >>log, 1; print 2\ny = f(x)\n",
         "if a <> 0777 + 10L: print `a`, ur'b'\ny = f(x)\n",
         "exec 'a = 1' in scope\ny = f(x)\n",
+        "exec code % (a, b) in g, h\ny = f(x)\n",
         "if a: raise ValueError, 'no'\ny = f(x)\n",
         "g = lambda (a, b): a\ny = f(x)\n",
         "g = {'a': 1}[async]\ny = f(x)\n",

@@ -86,14 +86,14 @@ def _ignore_file(folder: str, name: str) -> list[_IgnoreFile]:
     path = os.path.join(folder, name)
     if not os.path.isfile(path):
         return []
-    from pathspec import GitIgnoreSpec
+    from pathspec import GitIgnoreSpec, Pattern
 
     try:
         with open(path, encoding="utf-8-sig", errors="replace") as file:
             lines = file.read(_LARGEST_GITIGNORE).splitlines()
     except OSError:
         return []
-    patterns = []
+    patterns: list[Pattern] = []
     for line in lines:
         try:
             # `a/**` ignores what is in the folder. pathspec would match the folder itself too.

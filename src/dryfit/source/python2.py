@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from tree_sitter import Node
 
 from dryfit.source.grammar import names_exception, over, text_of
-from dryfit.source.patches import Edit
+from dryfit.source.patches import UNKNOWN, Edit
 
 
 def python2_edits(nodes: Sequence[Node]) -> list[Edit]:
@@ -16,7 +16,7 @@ def python2_edits(nodes: Sequence[Node]) -> list[Edit]:
 
 
 _KINDS = frozenset({
-    "print_statement", "exec_statement", "chevron", "except_clause", "raise_statement", "<>", "integer",
+    "print_statement", "exec", "chevron", "except_clause", "raise_statement", "<>", "integer",
     "string_start", "string_end", "identifier", "tuple_pattern",
 })  # fmt: skip
 
@@ -24,10 +24,12 @@ _KINDS = frozenset({
 def _edits(node: Node) -> Iterator[Edit]:
     kind, children = node.type, node.children
     text = b"" if children else text_of(node)
-    if kind in ("print_statement", "exec_statement"):
+    if kind == "print_statement":
         # What is printed is still evaluated, as a tuple.
         yield over(children[0], b"(")
         yield node.end_byte, node.end_byte, b")"
+    elif text == b"exec" and node.parent and (node.parent.type != "call" or node.parent.has_error):
+        yield over(node, b"exec(%s)," % UNKNOWN)
     elif kind == "chevron":
         yield over(children[0], b"")
     elif kind == "except_clause" and names_exception(node):
