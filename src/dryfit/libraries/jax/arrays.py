@@ -20,10 +20,19 @@ from dryfit.libraries.numpy.arguments import count_up_to, flat_shape, floating
 from dryfit.libraries.registry import attribute, function
 from dryfit.libraries.signatures import Axes
 from dryfit.shapes.broadcasting import broadcast
-from dryfit.shapes.checks import Shape, Undecided, normal_axis, require_rank, unknown_size
+from dryfit.shapes.checks import (
+    Mismatch,
+    Shape,
+    Undecided,
+    normal_axis,
+    require_rank,
+    show,
+    unknown_size,
+    warn,
+)
 from dryfit.shapes.products import matmul
 from dryfit.shapes.reshaping import replaced
-from dryfit.sizes import DATA, Size, Sym, maximum, symbol
+from dryfit.sizes import DATA, Size, Sym, maximum, product, same, symbol
 from dryfit.values import ListValue, Run, Runs, Tensor, Unknown, Value
 from dryfit.values.conversions import as_dtype, as_items, as_size, as_tensor
 from dryfit.values.dtypes import is_float, is_integer
@@ -67,6 +76,17 @@ def is_scalar(element: Value) -> Value:
 @function("jax.Array.block_until_ready", "jax.block_until_ready")
 def unchanged(x: Value) -> Value:
     return x
+
+
+@function("jax.Array.__float__")
+def check_number(array: Tensor) -> None:
+    operators.check_number(array)
+    if array.shape and same(product(array.shape), 1):
+        message = (
+            f"a Python number needs an array with no axes, but the shape is {show(array.shape)}"
+        )
+        notes = ["only old releases of JAX accept this"]
+        warn(Mismatch("rank", message, array, notes=notes, advice="use `.item()`"))
 
 
 @attribute("jax.Array.nbytes")

@@ -35,7 +35,7 @@ _METHODS = """
     copy cumprod cumsum diagonal dot flatten item mean ptp ravel reshape round squeeze swapaxes tolist
     trace transpose __abs__ __neg__ __pos__ __invert__ __matmul__ __add__ __sub__ __mul__ __truediv__
     __floordiv__ __mod__ __pow__ __and__ __or__ __xor__ __lshift__ __rshift__ __eq__ __ne__ __lt__
-    __le__ __gt__ __ge__
+    __le__ __gt__ __ge__ __bool__
 """
 _LINEAR_ALGEBRA = """
     cholesky det eig eigh eigvals eigvalsh inv matrix_power matrix_rank norm pinv qr slogdet svd

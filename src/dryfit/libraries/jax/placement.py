@@ -150,7 +150,7 @@ def shard_shape(shape: Shape, parts: list[Size]) -> Shape:
             advice = f"pad that axis to a multiple of {count}"
             return Mismatch("split-size", message, size, count, advice=advice)
 
-        if count != 1:
+        if count not in (0, 1):
             require_equal(size % count, 0, fault)
             result[axis] = size // count
     return tuple(result)

@@ -17,6 +17,10 @@ def element_type(dtype: Value, default: str | None) -> str | None:
         isinstance(dtype, str) and "," in dtype
     ):
         raise Undecided
+    if isinstance(dtype, int) and not isinstance(dtype, bool):
+        message = f"{dtype} is given where the dtype belongs"
+        advice = "put several sizes or axes into one tuple, as in `zeros((3, 4))`"
+        raise Mismatch("invalid-size", message, dtype, advice=advice, raises="TypeError")
     return default if dtype is None else as_dtype(dtype)
 
 
