@@ -276,7 +276,7 @@ def with_variable_axes(
 def with_methods(base: Class, prefix: str, methods: DictValue) -> Value:
     """A subclass that replaces some methods, and whose instances are named after the prefix."""
     cells = Cells()
-    cells.update(methods.entries(), __name__=prefix + base.name)
+    cells.update([*methods.entries(), ("__name__", prefix + base.name)])
     return Class(prefix + base.name, [base], cells, base.module, None)
 
 

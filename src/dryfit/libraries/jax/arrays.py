@@ -17,6 +17,7 @@ from dryfit.libraries.numpy import (
     searching,
 )
 from dryfit.libraries.numpy.arguments import count_up_to, flat_shape, floating
+from dryfit.libraries.numpy.operators import check_number as check_single
 from dryfit.libraries.registry import attribute, function
 from dryfit.libraries.signatures import Axes
 from dryfit.shapes.broadcasting import broadcast
@@ -80,7 +81,7 @@ def unchanged(x: Value) -> Value:
 
 @function("jax.Array.__float__")
 def check_number(array: Tensor) -> None:
-    operators.check_number(array)
+    check_single(array)
     if array.shape and same(product(array.shape), 1):
         message = (
             f"a Python number needs an array with no axes, but the shape is {show(array.shape)}"
@@ -260,7 +261,7 @@ def flat_difference(ary: Tensor) -> Tensor:
 
 @array_op("jax.numpy.{,linalg.}vecdot")
 def vector_products(x1: Tensor, x2: Tensor, axis: int = -1) -> Tensor:
-    matmul(*[(array.dims[normal_axis(axis, array.dims)],) for array in (x1, x2)])
+    matmul((x1.dims[normal_axis(axis, x1.dims)],), (x2.dims[normal_axis(axis, x2.dims)],))
     shape = broadcast(replaced(x1.dims, axis), replaced(x2.dims, axis))
     return Tensor(shape, common_dtype((x1, x2)))
 

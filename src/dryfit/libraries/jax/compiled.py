@@ -36,7 +36,7 @@ def _signature(value: Value, seen: dict[int, Value], depth: int = _DEEPEST) -> o
         seen[id(value)] = value
         parts = [(key, read(content)) for key, content in value.cells.items()]
         if isinstance(value, Instance):
-            parts.append(value.cls if value.cls.lookup("_joins_by_field") is True else value)
+            parts = [*parts, value.cls if value.cls.lookup("_joins_by_field") is True else value]
     if parts is None:
         seen[id(value)] = value
         return id(value)

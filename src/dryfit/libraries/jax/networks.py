@@ -127,9 +127,9 @@ def attention(
         require_equal(asked[axis], keys[axis], fault)
     if keys[2] != 0 and differ(asked[2] % keys[2], 0):
         raise fault(asked[2], keys[2])
-    for array in (bias, mask):
-        if array is not None and array.shape is not None:
-            broadcast_to(array.shape, (asked[0], asked[2], asked[1], keys[1]))
+    for added in (bias, mask):
+        if added is not None and added.shape is not None:
+            broadcast_to(added.shape, (asked[0], asked[2], asked[1], keys[1]))
     return query.like()
 
 
