@@ -22,7 +22,7 @@ def _verdict(outcome: Outcome) -> Verdict:
     cx = outcome.machine
     checked = sum(sum(places.values()) for places in cx.tally.operations.values())
     modules = [module for module in cx.importer.modules.values() if isinstance(module, Module)]
-    undefined = sum(len(module.undefined) for module in modules)
+    unknown = sum(len(module.undefined) for module in modules) + cx.unfollowed + cx.passed_over
     complete = not cx.bugs and not outcome.cut_short
     unchecked = Counter(
         (path, *cx.importer.sources[path].cell_and_line(getattr(node, "lineno", 0)))
@@ -30,9 +30,7 @@ def _verdict(outcome: Outcome) -> Verdict:
         for node, known in places.items()
         if not known and path in cx.importer.sources
     )
-    return Verdict(
-        outcome.findings, checked, unchecked, undefined, cx.steps + _SETTING_UP, complete
-    )
+    return Verdict(outcome.findings, checked, unchecked, unknown, cx.steps + _SETTING_UP, complete)
 
 
 def with_fixes(source: Source, outcome: Outcome, settings: Settings) -> list[Finding]:

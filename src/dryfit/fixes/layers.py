@@ -19,6 +19,12 @@ _LOSSES = (
     ("sparse_softmax_cross_entropy_with_logits", "softmax_cross_entropy_with_logits"),
     ("sparse_softmax_cross_entropy", "softmax_cross_entropy"),
 )
+# The first of each pair takes class numbers, and the second refuses them.
+_TYPED_LOSSES = (
+    ("CrossEntropyLoss", "BCEWithLogitsLoss"),
+    ("cross_entropy", "binary_cross_entropy_with_logits"),
+    ("softmax_cross_entropy_with_integer_labels", "softmax_cross_entropy"),
+)
 _FAMILIES = {name: family for family in _LOSSES for name in family}
 _FLATTEN_RULES = (
     "loss-target",
@@ -47,6 +53,7 @@ def propose(scene: Scene) -> Iterator[Candidate]:
         "shape-mismatch",
     ):
         yield from _losses(scene)
+        yield from _losses_by_dtype(scene)
     if scene.rule == "single-unit-softmax":
         yield from _replaced(scene, "softmax", "sigmoid")
     if scene.rule == "ragged-batch":
@@ -106,6 +113,15 @@ def _losses(scene: Scene) -> Iterator[Candidate]:
             if len(options) > 1:
                 edits = dict.fromkeys(edit for option in options for edit in option.fix.edits)
                 yield candidate(options[0].rank, f"{options[0].fix.title} throughout", *edits)
+
+
+def _losses_by_dtype(scene: Scene) -> Iterator[Candidate]:
+    numbered = any((tensor.dtype or "").startswith("int") for tensor in scene.tensors)
+    for pair in _TYPED_LOSSES:
+        old, new = pair[::-1] if numbered else pair
+        for place, call in scene.all_calls(old)[:2]:
+            rank = LIKELY if numbered and len(scene.sizes) < 2 else POSSIBLE
+            yield from _renamed(scene.source(place), call.func, new, rank, f"use `{new}`")
 
 
 def _flattens(scene: Scene) -> Iterator[Candidate]:

@@ -31,7 +31,7 @@ from dryfit.fixes.spelling import (
     unused_name,
 )
 from dryfit.shapes.checks import Shape
-from dryfit.sizes import Origin, Place, origin_of
+from dryfit.sizes import Origin, origin_of
 from dryfit.source.files import Source
 from dryfit.values import Tensor
 
@@ -39,6 +39,7 @@ _RULES = (
     "axis", "broadcast", "concat-size", "conv-channels", "feed-shape", "layer-input", "loss-target",
     "matmul-size", "rank", "shape-mismatch", "shape-unpack", "silent-broadcast", "window-size",
 )  # fmt: skip
+_PRODUCTS = ("matmul", "dot", "mm", "bmm")
 _BATCH_AXIS = "add a batch axis"
 _LONGEST_QUOTE = 48
 _CHANNELS = (1, 3, 4)
@@ -51,6 +52,7 @@ _Change = tuple[int, str, str]
 def propose(scene: Scene) -> Iterator[Candidate]:
     if scene.rule == "skip-connection-size":
         yield from _resized(scene)
+    yield from _best_class(scene)
     if scene.rule not in _RULES:
         return
     involved = set(scene.history)
@@ -69,7 +71,7 @@ def propose(scene: Scene) -> Iterator[Candidate]:
             for rank, title, form in _changes(scene, argument, argument.value, others):
                 for group in groups if guessing or rank == EVIDENT else ():
                     yield _wrapped(scene.source(place), group, rank + (depth > 1), title, form)
-        yield from _swapped(scene, place, given)
+    yield from _swapped(scene)
     for tensor in scene.tensors[:3]:
         others = [other.dims for other in scene.tensors if other is not tensor]
         for cause in _causes(scene, tensor):
@@ -231,14 +233,35 @@ def _reordered(
             yield POSSIBLE if len(shape) == 2 else EVIDENT, title, form
 
 
-def _swapped(scene: Scene, place: Place, given: Sequence[Argument]) -> Iterator[Candidate]:
-    if scene.rule == "matmul-size" and place is scene.entries[0] and len(given) == 2:
-        source = scene.source(place)
-        left, right = (argument.node for argument in given)
-        edits = [replace(source, a, operand(source, b)) for a, b in ((left, right), (right, left))]
-        shapes = [a.value.dims for a in given if isinstance(a.value, Tensor)]
-        if len(shapes[0]) > 1 and shapes[1][-1] == shapes[0][-2]:
-            yield candidate(LIKELY + 1, "swap the operands", *edits)
+def _swapped(scene: Scene) -> Iterator[Candidate]:
+    for place in scene.editable([scene.fault.place, *[step.place for step in scene.history[:30]]]):
+        given = [a for a in arguments(place) if isinstance(a.value, Tensor) and a.value.shape]
+        sign = getattr(place.node, "op", None)
+        if len(given) == 2 and (
+            last_name(place.node) in _PRODUCTS or isinstance(sign, ast.MatMult)
+        ):
+            source = scene.source(place)
+            left, right = (argument.node for argument in given)
+            edits = [
+                replace(source, a, operand(source, b)) for a, b in ((left, right), (right, left))
+            ]
+            first, second = (a.value.dims for a in given if isinstance(a.value, Tensor))
+            if second[-1] == first[-2:][0]:
+                rank = LIKELY if place is scene.fault.place else POSSIBLE
+                yield candidate(rank, "swap the operands", *edits)
+
+
+def _best_class(scene: Scene) -> Iterator[Candidate]:
+    """Scores are compared with class numbers."""
+    place = scene.entries[0]
+    if isinstance(place.node, ast.Compare) or last_name(place.node) in ("eq", "equal"):
+        ranks = {len(t.dims) for t in scene.tensors if (t.dtype or "").startswith("int")}
+        for found in arguments(place):
+            scores = found.value
+            if isinstance(scores, Tensor) and len(scores.shape or ()) - 1 in ranks:
+                form = "{tf}.argmax({x}, -1)" if scores.kind.startswith("tf") else "{x}.argmax(-1)"
+                title = "compare the best class"
+                yield _wrapped(scene.source(place), [found.node], EVIDENT, title, form)
 
 
 def _resized(scene: Scene) -> Iterator[Candidate]:

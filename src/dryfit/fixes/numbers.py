@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from math import prod
@@ -41,11 +42,16 @@ _MOST_PARTS = 1024
 
 
 def propose(scene: Scene) -> Iterator[Candidate]:
+    clash = list(dict.fromkeys(scene.sizes))[:2]
+    if len(clash) == 2 and scene.rule != "last-batch":
+        yield from _slices(scene, *clash)
+    for size, wanted in scene.fault.mismatch.cures:
+        yield from rewrite(scene, size, wanted)
     if scene.rule in _OTHER_CURES:
         return
     yield from _reshapes(scene)
-    clash = list(dict.fromkeys(scene.sizes))[:2]
     if len(clash) < 2:
+        yield from _lone_sizes(scene)
         return
     if scene.rule in ("reshape-size", "split-size") or "multiple" in scene.fault.mismatch.message:
         yield from _divisors(scene, min(clash), max(clash))
@@ -57,6 +63,38 @@ def propose(scene: Scene) -> Iterator[Candidate]:
             more = other + 1 if scene.rule == "label-range" and other >= size else other
             yield from rewrite(scene, size, more, _factors(scene, other))
             yield from _scaled(scene, size, other)
+
+
+def _lone_sizes(scene: Scene) -> Iterator[Candidate]:
+    """Faults in which no second size says what the first should be."""
+    if scene.rule == "loss-target" and any(len(tensor.dims) == 1 for tensor in scene.tensors):
+        for tensor in scene.tensors:
+            if len(tensor.dims) == 2 and isinstance(tensor.dims[1], int):
+                yield from rewrite(scene, tensor.dims[1], 1, rank=POSSIBLE)
+    for place in scene.entries[:1] if scene.rule == "invalid-size" else ():
+        for found in arguments(place):
+            if (
+                isinstance(found.node, ast.UnaryOp)
+                and isinstance(found.value, int)
+                and found.value < -1
+            ):
+                edit = replace(scene.source(place), found.node, "-1")
+                yield candidate(LIKELY, "use `-1` for the size that is to be inferred", edit)
+
+
+def _slices(scene: Scene, first: int, second: int) -> Iterator[Candidate]:
+    """One of two slices that are meant to match ends elsewhere."""
+    for size, wanted in ((first, second), (second, first)):
+        for place in scene.editable(step.place for step in _same_size(origin_of(size), size)):
+            parts = ast.walk(place.node.slice) if isinstance(place.node, ast.Subscript) else ()
+            for part in [part for part in parts if isinstance(part, ast.Slice) and not part.step]:
+                for end, sign in ((part.upper, 1), (part.lower, -1)):
+                    source = scene.source(place)
+                    if end is not None and re.fullmatch(r"-?\d+", old := source.text_of(end)):
+                        new = int(old) + sign * (int(wanted) - int(size))
+                        if new * int(old) > 0:
+                            title = f"change `{old}` to `{new}` in `{source.snippet(place.node)}`"
+                            yield candidate(LIKELY + 1, title, replace(source, end, str(new)))
 
 
 def _divisors(scene: Scene, part: int, whole: int) -> Iterator[Candidate]:
@@ -139,9 +177,9 @@ def _context(scene: Scene, node: ast.expr) -> str:
     return ""
 
 
-def _same_size(origin: Origin, size: int) -> Iterator[Origin]:
+def _same_size(origin: Origin | None, size: int) -> Iterator[Origin]:
     """The steps through which a size came unchanged."""
-    for step in origin.lineage():
+    for step in origin.lineage() if origin else ():
         if isinstance(step.value, int) and step.value != size:
             return
         yield step
@@ -252,7 +290,7 @@ def _as_product(
 def _name_for(scene: Scene, place: Place, node: ast.expr, wanted: int) -> str | None:
     """The name by which the other size is known in the same function, or in the module."""
     origin, program = origin_of(wanted), scene.program
-    steps = [] if origin is None else list(_same_size(origin, wanted))
+    steps = list(_same_size(origin, wanted))
     for other in scene.editable(step.place for step in steps):
         for found in arguments(other) if other.path == place.path else ():
             if isinstance(found.node, ast.Name | ast.Attribute) and origin_of(found.value) in steps:

@@ -51,6 +51,8 @@ _NEAREST = 10
 def propose(scene: Scene) -> Iterator[Candidate]:
     if scene.rule in ("last-batch", "checkpoint-name", "checkpoint-shape"):
         return
+    if scene.rule in ("axis", "index"):
+        yield from _out_of_range(scene)
     if scene.rule == "transposed-conv-size":
         yield from _stride(scene)
     for place, call in scene.calls[:_NEAREST]:
@@ -69,6 +71,25 @@ def with_option(
     return candidate(rank, f"pass `{name}={text}` to `{last_name(call)}`", edit)
 
 
+def _out_of_range(scene: Scene) -> Iterator[Candidate]:
+    """The last axis or position that exists, or the one that an order of axes lacks."""
+    place = scene.entries[0]
+    source, node = scene.source(place), place.node
+    if isinstance(node, ast.Subscript):
+        for index in getattr(node.slice, "elts", [node.slice]):
+            if isinstance(index, ast.Constant) and type(index.value) is int and index.value > 0:
+                title = f"use the last one, `-1`, in `{source.snippet(node)}`"
+                yield candidate(POSSIBLE, title, replace(source, index, "-1"))
+    elif last_name(node) in ("permute", "transpose", "Permute"):
+        order = [found for found in arguments(place) if isinstance(found.value, int)]
+        axes = [found.value for found in order]
+        lacking = [axis for axis in range(len(axes)) if axis not in axes]
+        for found in order if len(lacking) == 1 and len(axes) > 2 else ():
+            if found.value not in range(len(axes)) or axes.count(found.value) > 1:
+                title = f"use axis {lacking[0]}, which the order lacks"
+                yield candidate(EVIDENT, title, replace(source, found.node, str(lacking[0])))
+
+
 def _stride(scene: Scene) -> Iterator[Candidate]:
     if len(scene.sizes) == 3:
         requested, stride, size = scene.sizes
@@ -81,7 +102,6 @@ def _stride(scene: Scene) -> Iterator[Candidate]:
                 for place in scene.editable([scene.fault.place.caller]):
                     if isinstance(place.node, ast.Call):
                         yield with_option(scene, EVIDENT, place, place.node, step.text, str(wanted))
-        yield from rewrite(scene, size, wanted)
         # The height's and the width's strides are usually written side by side.
         for place in scene.entries[:2]:
             for found in arguments(place):
@@ -140,9 +160,22 @@ def _padding(scene: Scene) -> Iterator[Candidate]:
                 yield candidate(
                     rank + (other.lower() == "valid"), title, replace(source, found.node, text)
                 )
+        yield from _centred(scene, place, call, rank)
         keras_window = re.fullmatch(r"(\w*Conv|\w+Pool)\w*[123]D\w*", last_name(call))
         if keras_window and not modes and spatial and not last_name(call).startswith("Global"):
             yield with_option(scene, rank, place, call, "padding", quoted(source, "same"))
+
+
+def _centred(scene: Scene, place: Place, call: ast.Call, rank: int) -> Iterator[Candidate]:
+    """The padding with which a PyTorch convolution keeps its input's size."""
+    if re.fullmatch(r"Conv[123]d", last_name(call)) and len(call.args) < 5:
+        named = {
+            a.keyword or ("kernel_size" * (a.node in call.args[2:3])): a.value
+            for a in arguments(place)
+        }
+        kernel, padding = named.get("kernel_size"), named.get("padding", 0)
+        if isinstance(kernel, int) and kernel % 2 and padding != kernel // 2:
+            yield with_option(scene, rank, place, call, "padding", str(int(kernel) // 2))
 
 
 def _is_true(node: ast.expr | None) -> bool:
@@ -161,7 +194,7 @@ def _switches(scene: Scene) -> Iterator[Candidate]:
             scene, LIKELY, place, call, "one_hot", str(not _is_true(keyword(call, "one_hot")))
         )
     for place, call in scene.calls[:_NEAREST]:
-        for name in ("keepdims", "keepdim"):
+        for name in ("keepdims", "keepdim", "batch_first"):
             if (written := keyword(call, name)) is not None:
                 yield with_option(scene, POSSIBLE, place, call, name, str(not _is_true(written)))
 

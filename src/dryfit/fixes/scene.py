@@ -62,6 +62,8 @@ def arguments(place: Place) -> Iterator[Argument]:
     written: Sequence[ast.expr] = ()
     if isinstance(node, ast.BinOp):
         written = (node.left, node.right)
+    elif isinstance(node, ast.Compare) and len(node.ops) == 1:
+        written = (node.left, *node.comparators)
     elif isinstance(node, ast.Call):
         written = () if any(isinstance(arg, ast.Starred) for arg in node.args) else node.args
         for found in node.keywords:

@@ -21,15 +21,16 @@ _MOST_TIES = 3
 
 
 class Verdict(NamedTuple):
-    """What re-analysis says of a program. `undefined` counts the names that nothing defines.
+    """What re-analysis says of a program.
 
-    `unchecked` counts the operations that were not checked, by path, cell and line.
+    `unchecked` counts the operations that were not checked, by path, cell and line. `unknown` counts
+    the undefined names, the calls that were not followed and Python's own errors.
     """
 
     findings: Sequence[Finding]
     checked: int
     unchecked: Counter[tuple[str, int | None, int]]
-    undefined: int
+    unknown: int
     steps: int
     complete: bool = True
 
@@ -135,7 +136,7 @@ class Search:
         ):
             return False
         # The failing call counts as checked because it fails, though it may take no tensor.
-        if verdict.checked < original.checked - 1 or verdict.undefined > original.undefined:
+        if verdict.checked < original.checked - 1 or verdict.unknown > original.unknown:
             return False
         if (
             verdict.unchecked.total() > original.unchecked.total()

@@ -150,7 +150,8 @@ def _compare(cx: Machine, node: ast.Compare) -> Value:
     tests: list[Test | bool] = []
     for operator, comparator in zip(node.ops, node.comparators, strict=True):
         right = evaluate(cx, comparator)
-        place = locate(cx, node)
+        if (place := locate(cx, node)) is not None:
+            place.given = ((left, right), {})
         result = cx.compare(SIGNS[type(operator)], left, right)
         if isinstance(result, Tensor):
             observed(cx, place, (left, right), result)

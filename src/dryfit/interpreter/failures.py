@@ -49,6 +49,7 @@ def throw(cx: Machine, name: str) -> Value:
     names = with_bases([name])
     if any((names - {"Exception", "BaseException"}) & handler for handler in cx.handlers):
         raise Thrown(names, Unknown())
+    cx.passed_over += 1
     return Unknown()
 
 

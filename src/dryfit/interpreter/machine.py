@@ -123,6 +123,8 @@ class Machine:
         self.open_branches = 0
         # Calls so far that were not followed.
         self.unfollowed = 0
+        # Errors so far that Python itself would have raised.
+        self.passed_over = 0
         self.has_alternatives = False
         self.steps = 0
         self.step_budget = STEP_BUDGET

@@ -84,11 +84,11 @@ def _refuse(cx: Machine, value: Value, count: int) -> None:
         message = f"the shape {show(value)} cannot be unpacked into {names}"
         cx.fail(Mismatch("shape-unpack", message, raises="ValueError"), [value.tensor])
     elif isinstance(value, Tensor) and value.shape:
-        message = (
-            f"the {value.shape[0]} rows of {show(value.shape)} cannot be unpacked into {names}"
-        )
+        rows = value.shape[0]
+        cures = [(rows, count)] if isinstance(rows, int) else []
+        message = f"the {rows} rows of {show(value.shape)} cannot be unpacked into {names}"
         cx.fail(
-            Mismatch("shape-unpack", message, value.shape[0], raises="ValueError"),
+            Mismatch("shape-unpack", message, rows, raises="ValueError", cures=cures),
             [value],
             "builtins",
         )
