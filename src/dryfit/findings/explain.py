@@ -225,12 +225,25 @@ def _related(
     if not any(isinstance(culprit, int | Sym) for culprit in fault.mismatch.culprits):
         trails += tensors
     own = _in_turn(trails)
-    places.add_origins(chain(leading, fault.objects[:1], own), calls[0] if calls else None)
+    places.add_origins(chain(leading, _makers(fault, sources), own), calls[0] if calls else None)
     for place in calls[:2]:
         places.add(CALL, f"reached through `{_quote(place, sources[place.path])}`", place)
     if fault.worked_before and not culprits:
         places.add_origins(_in_turn(tensors))
     return tuple(sorted(places.chosen, key=lambda related: _ROLES.index(related.role)))
+
+
+def _makers(fault: Fault, sources: Mapping[str, Source]) -> Iterator[Origin]:
+    """Where the object at fault was made and, if a helper only returns it, where that was asked to."""
+    for made in fault.objects[:1]:
+        yield made
+        used_at_once = made.place is not None and made.place.node is getattr(
+            fault.place.node, "func", None
+        )
+        if made.place is not None and made.place.caller is not None and not used_at_once:
+            source = sources[made.place.path]
+            if source.line(*source.position(made.place.node)[:2]).lstrip().startswith("return "):
+                yield Origin(made.kind, made.place.caller, (), made.text)
 
 
 def _is_worked_out(origin: Origin) -> bool:

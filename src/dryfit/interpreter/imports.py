@@ -156,8 +156,16 @@ def run_import_from(cx: Machine, node: ast.ImportFrom) -> None:
     if node.level:
         here = cx.frame.module
         folder = os.path.join(os.path.dirname(here.path), *[os.pardir] * (node.level - 1))
-        start = cx.importer.find(cx, folder, here.name.rpartition(".")[0] or "package")
-        source = _descend(cx, Unknown() if start is MISSING else start, names)
+        package, source = here.name.rpartition(".")[0] or "package", MISSING
+        if (
+            names
+            and os.path.normpath(os.path.join(folder, "__init__.py")) not in cx.importer.modules
+        ):
+            # A module that is checked by itself does not need all that its package imports.
+            source = cx.importer.find(cx, os.path.join(folder, *names), ".".join([package, *names]))
+        if source is MISSING:
+            start = cx.importer.find(cx, folder, package)
+            source = _descend(cx, Unknown() if start is MISSING else start, names)
     else:
         source = import_path(cx, ".".join(names))
     for alias in node.names:

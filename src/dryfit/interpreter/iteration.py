@@ -47,15 +47,24 @@ def each(cx: Machine, iterable: Value, body: Callable[[Value], None]) -> None:
     if isinstance(iterable, Generator) and "rest" not in iterable.cells:
         iterable.drive(body)
         return
+    # For the trips in which the loop may have been left: whether they stood for many.
+    left: set[bool] = set()
+
+    def visit(run: Run, index: Size) -> None:
+        parked = sum(len(guard.parked) for guard in cx.guards)
+        body(run.get(index))
+        if parked != sum(len(guard.parked) for guard in cx.guards):
+            left.add(not isinstance(index, int))
+
     for run in _compressed(runs(cx, iterable)):
-        if run.length == 1:
+        trips = partial(repeat, cx, Loop(run.length, partial(visit, run), run.at is not None))
+        if left == {True}:
+            # After a `break` that depends on the trip's number, later items may never come.
+            doubting(cx, MUTED, trips)
+        elif run.length == 1:
             body(run.get(0))
         else:
-            repeat(cx, Loop(run.length, partial(_visit, body, run), run.at is not None))
-
-
-def _visit(body: Callable[[Value], None], run: Run, index: Size) -> None:
-    body(run.get(index))
+            trips()
 
 
 def _iterator(cx: Machine, instance: Instance) -> Value:

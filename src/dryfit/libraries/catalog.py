@@ -27,6 +27,8 @@ _TENSOR_PACKAGES = {
     "PIL": "imaging", "cv2": "imaging", "skimage": "imaging", "imageio": "imaging",
     "scipy": "scipy", "h5py": "hdf5", "gym": "gym", "gymnasium": "gym",
     "torch": "torch", "torchvision": "torchvision", "einops": "einops", "safetensors": "torch",
+    "timm": "timm", "albumentations": "albumentations",
+    "torchinfo": "torch", "torchsummary": "torch",
     "lightning": "lightning", "pytorch_lightning": "lightning",
     "jax": "jax", "flax": "flax", "optax": "optax",
 }  # fmt: skip
@@ -55,6 +57,11 @@ _CONVENTIONS = {
     "DataLoader": "torch.utils.data.DataLoader", "Variable": "torch.autograd.Variable",
     "jax": "jax", "jnp": "jax.numpy", "lax": "jax.lax", "optax": "optax", "nnx": "flax.nnx",
 }  # fmt: skip
+_JAX_CONVENTIONS = {
+    "nn": "flax.linen", "random": "jax.random", "train_state": "flax.training.train_state",
+    **{name: f"jax.{name}" for name in ("jit", "grad", "value_and_grad", "vmap", "pmap")},
+}  # fmt: skip
+_JAX_SIGNS = ("jax.", "jnp.", "nn.compact", "nn.Dense(")
 _CONVENTIONAL_CLASSES = ("keras.layers", "keras.models")
 
 
@@ -147,6 +154,8 @@ class Catalog:
         return self._members[key]
 
     def conventional(self, name: str) -> Value:
+        if name in _JAX_CONVENTIONS and self._reads_as_jax():
+            return self.resolve(_JAX_CONVENTIONS[name])
         if name in _CONVENTIONS:
             return self.resolve(_CONVENTIONS[name])
         if (name[0].isupper() and not name.isupper()) or name in ("LSTM", "GRU"):
@@ -154,6 +163,11 @@ class Catalog:
                 if not isinstance(found := self.resolve(f"{namespace}.{name}"), External):
                     return found
         return MISSING
+
+    def _reads_as_jax(self) -> bool:
+        source = self.cx.importer.sources.get(self.cx.frame.module.path)
+        text = "\n".join(source.lines) if source else ""
+        return "torch" not in text and any(sign in text for sign in _JAX_SIGNS)
 
     def is_library(self, root: str) -> bool:
         return bool(package_of(root)) and root not in _CHANGES_ARGUMENTS

@@ -22,7 +22,7 @@ PARENT_KINDS: dict[str, tuple[str, ...]] = {}
 # The kind of tensor that the functions under each prefix return.
 _MAKES = {
     **dict.fromkeys(("tf", "tf1", "keras", "tfds"), "tf.Tensor"),
-    **dict.fromkeys(("torch", "torchvision", "lightning"), "torch.Tensor"),
+    **dict.fromkeys(("torch", "torchvision", "timm", "lightning"), "torch.Tensor"),
     **dict.fromkeys(("jax", "flax", "optax"), "jax.Array"),
 }
 

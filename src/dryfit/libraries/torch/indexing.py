@@ -9,7 +9,7 @@ from dryfit.libraries.numpy.operators import require_fits, require_within
 from dryfit.libraries.torch.axes import axis_in, length_of, with_axis, with_new_axis
 from dryfit.libraries.torch.dtypes import result_dtype
 from dryfit.libraries.torch.layout import strided, strides_of
-from dryfit.libraries.torch.naming import OWNER, both, free, in_place, method
+from dryfit.libraries.torch.naming import DRAWN, OWNER, both, free, in_place, method
 from dryfit.shapes.broadcasting import broadcast
 from dryfit.shapes.checks import (
     Mismatch,
@@ -24,7 +24,7 @@ from dryfit.shapes.checks import (
 )
 from dryfit.shapes.indexing import Index, Picks, Span, index, require_position, slice_length
 from dryfit.shapes.reshaping import inserted_axis, replaced
-from dryfit.sizes import Size, Sym, below, same
+from dryfit.sizes import DATA, Size, Sym, below, same, symbol
 from dryfit.values import ListValue, Tensor, Value
 from dryfit.values.conversions import as_tensor
 
@@ -123,6 +123,8 @@ def _selected(tensor: Tensor, key: Value) -> Tensor:
     if any(isinstance(part, Picks) for part in keys):
         return _picked(tensor, parts, keys)
     result = subscript(tensor, parts)
+    if result.shape == () and isinstance(ends := (tensor.extras or {}).get(DRAWN), tuple):
+        result.values = (symbol("random", DATA, *ends),)
     return strided(result, _strides_after(tensor, keys)) if len(result.dims) > 1 else result
 
 

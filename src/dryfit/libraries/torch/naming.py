@@ -18,6 +18,8 @@ from dryfit.values.conversions import as_tensor
 from dryfit.values.structures import tensors_in
 
 KIND = "torch.Tensor"
+# The key of `Tensor.extras` for the least and the largest number that may have been drawn.
+DRAWN = "<drawn>"
 # The key of `Tensor.extras` for the tensor of which this one is the `.data`.
 OWNER = "<owner>"
 

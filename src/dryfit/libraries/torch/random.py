@@ -7,7 +7,7 @@ from dryfit.libraries.numpy.arguments import new_array
 from dryfit.libraries.numpy.random import largest_draw
 from dryfit.libraries.torch.axes import length_of, with_axis
 from dryfit.libraries.torch.dtypes import FLOAT, chosen
-from dryfit.libraries.torch.naming import both, free
+from dryfit.libraries.torch.naming import DRAWN, both, free
 from dryfit.shapes.checks import Mismatch, Undecided, require_rank, show
 from dryfit.sizes import DATA, Size, below, origin_of, symbol
 from dryfit.values import Tensor, Value
@@ -33,6 +33,8 @@ def integers(
     result.top = largest_draw(first, last, result.shape)
     if result.shape in ((), (1,)) and result.dtype == "int64":
         result.values = (symbol("random", DATA, first, last, origin_of(last)),)
+    elif result.dtype == "int64":
+        result.extras = {DRAWN: (first, last)}
     return result
 
 

@@ -32,9 +32,11 @@ def _called(method, *args):
 
 def _processes(devices, strategy):
     """Among how many processes the rows are dealt; `None` if the program does not say."""
+    if is_unknown(devices):
+        return None
     count = len(devices) if _is_a(devices, list) else devices
-    if is_constant(count) and count > 0:
-        return count
+    if is_constant(count) and count >= 0:
+        return max(count, 1)
     plain = _is_a(strategy, str) and strategy == "auto"
     return 1 if plain and (devices is None or (_is_a(devices, str) and devices == "auto")) else None
 
@@ -49,7 +51,7 @@ class Trainer:
         self._options = options
         self.callbacks = callbacks if _is_a(callbacks, list) else [callbacks]
         self.max_epochs = options.get("max_epochs", unknown())
-        self._ranks = _processes(options.get("gpus") or devices, strategy)
+        self._ranks = _processes(options.get("gpus", devices), strategy)
         if options.get("use_distributed_sampler") is False:
             self._ranks = 1
         elif "num_nodes" in options and (options["num_nodes"] == 1) is not True:

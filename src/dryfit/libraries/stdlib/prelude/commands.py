@@ -14,7 +14,7 @@ _UNFOLLOWED = ("callback", "multiple", "nargs", "count", "envvar", "flag_value")
 def _declaring(flags, name, settings):
     """A decorator that adds a parameter. One that is converted in some other way is unknown."""
     default, kind = settings.get("default"), settings.get("type")
-    plain = not any([word in settings for word in _UNFOLLOWED])
+    plain = not any(word in settings for word in _UNFOLLOWED)
     kind = type(default) if kind is None else kind
     declared = {"dest": name, "type": unknown()}
     if plain and (settings.get("is_flag") or "/" in flags[0]):
