@@ -25,13 +25,14 @@ from dryfit.values import (
     Unknown,
     Value,
 )
-from dryfit.values.containers import mark_open, read
+from dryfit.values.containers import is_open, mark_open, read
 from dryfit.values.scalars import Spread
 
 _SCOPE = "<scope>"
 _UNBOUND = "<unbound>"
 _SET_UP = "<set up>"
 _DEEPEST = 30
+_NOT_MODELLED = ("scope", "path", "setup", "lazy_init", "module_paths", "iter_children")
 
 
 class _Parent(NamedTuple):
@@ -204,6 +205,16 @@ def after_setup(cx: Machine, module: Instance, name: str) -> Value:
     _set_up(cx, module)
     if name in module.cells:
         return read(module.cells[name])
+    return absent(cx, module, name)
+
+
+@function("flax.internal.absent")
+def absent(cx: Machine, module: Instance, name: str) -> Value:
+    """An attribute that was never assigned. `hasattr` denies it, unless it may be one of Flax's."""
+    may_exist = name.startswith("_") or name in _NOT_MODELLED or module.cls.foreign
+    if not may_exist and not is_open(module.cells) and module.cls.lookup("_outlined") is not True:
+        if not module.cls.module.library:
+            cx.throw("AttributeError")
     return cx.unknown_attributes.setdefault((module, name), Unknown(f"{module.cls.name}.{name}"))
 
 

@@ -38,6 +38,7 @@ from dryfit.values import ListValue, Run, Runs, Tensor, Unknown, Value
 from dryfit.values.conversions import as_dtype, as_items, as_size, as_tensor
 from dryfit.values.dtypes import is_float, is_integer
 from dryfit.values.structures import leaves
+from dryfit.values.tensors import FrozenShape, shape_tuple
 
 _GIVE_SIZE = "give the result a fixed `size`"
 _FAMILIES: dict[str, Callable[[str], bool]] = {
@@ -88,6 +89,11 @@ def check_number(array: Tensor) -> None:
         )
         notes = ["only old releases of JAX accept this"]
         warn(Mismatch("rank", message, array, notes=notes, advice="use `.item()`"))
+
+
+@attribute("jax.Array.shape")
+def shape_of(array: Tensor) -> Value:
+    return FrozenShape(array.axes) if array.shape is None else shape_tuple(array.shape, array)
 
 
 @attribute("jax.Array.nbytes")

@@ -31,7 +31,7 @@ _FUNCTIONS = """
     uint8 uint16 uint32 uint64 bool bool_
 """
 _METHODS = """
-    shape ndim size dtype T real imag all any argmax argmin argpartition astype clip conj conjugate
+    ndim size dtype T real imag all any argmax argmin argpartition astype clip conj conjugate
     copy cumprod cumsum diagonal dot flatten item mean ptp ravel reshape round squeeze swapaxes tolist
     trace transpose __abs__ __neg__ __pos__ __invert__ __matmul__ __add__ __sub__ __mul__ __truediv__
     __floordiv__ __mod__ __pow__ __and__ __or__ __xor__ __lshift__ __rshift__ __eq__ __ne__ __lt__

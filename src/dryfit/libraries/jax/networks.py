@@ -51,6 +51,8 @@ def softmax(x: Tensor, axis: Axes | None = (-1,), where: Tensor | None = None) -
             warn_of_single_unit(x.shape, axis[0])
         if where is not None and where.shape is not None:
             broadcast(where.shape, x.shape)
+    elif axis == (-1,) and -1 in x.axes.sizes and -2 not in x.axes.sizes:
+        warn_of_single_unit((x.axes.axis(0), x.axes.sizes[-1]), -1)
     return x.like(floating(x.dtype))
 
 

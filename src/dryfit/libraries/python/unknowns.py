@@ -34,6 +34,8 @@ def unknown_method(cx: Machine, value: Unknown, name: Value) -> Value:
 def unknown_shape(cx: Machine, value: Unknown) -> Value:
     if _uses_torch(cx):
         return cx.call(cx.world.member("torch.Tensor", "shape"), (value,))
+    if any(name.startswith(("jax", "flax")) for name in cx.world.used):
+        return cx.call(cx.world.member("jax.Array", "shape"), (value,))
     return shape_value(tensor_behind(value))
 
 
@@ -57,6 +59,8 @@ def _in_front_of(tensor: Tensor, source: Unknown) -> Unknown:
 @function("unknown.__getitem__")
 def unknown_item(value: Unknown, key: Value) -> Value:
     parts = key if isinstance(key, tuple) else (key,)
+    if isinstance(key, slice):
+        value.memo[slice] = True  # a list would allow this too
     if all(isinstance(part, slice) or part is None or part is ... for part in parts):
         try:
             return _in_front_of(subscript(tensor_behind(value), key), value)

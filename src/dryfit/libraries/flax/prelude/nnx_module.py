@@ -6,7 +6,7 @@ A module is no pytree here: transformations pass it on as it is, which is how NN
 import jax
 import jax.numpy as jnp
 from dryfit.intrinsics import built, export, is_unknown, unknown
-from flax.internal import nodes_in, states_of
+from flax.internal import absent, nodes_in, states_of
 from flax.nnx import clone, update
 
 from dryfit.libraries.flax.prelude.linen_module import in_turn
@@ -124,11 +124,12 @@ class Node:
 @export("flax.nnx.Module")
 class Module(Node):
     _entry_method = "__call__"
+    __getattr__ = absent
 
     def set_attributes(self, *filters, raise_if_not_found=True, **attributes):
         for _, module in nodes_in(self):
             for name, value in attributes.items():
-                if hasattr(module, name):
+                if name in vars(module):
                     setattr(module, name, unknown() if filters else value)
 
     def train(self, **attributes):
