@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dryfit.interpreter import Machine
-from dryfit.sizes import Origin, Size, origin_of, origins_of, traced
+from dryfit.sizes import Origin, Size, lower, origin_of, origins_of, traced
 from dryfit.sizes.origins import NOTE
 from dryfit.values import Tensor
 from dryfit.values.joins import is_size
@@ -28,3 +28,8 @@ def classes_in(labels: Tensor) -> Size | None:
         return labels.top + 1
     counted = (labels.extras or {}).get(CLASSES)
     return counted if is_size(counted) else None
+
+
+def reach(top: Size) -> str:
+    """How far labels go, for a message. The largest of random ones is known only by its bounds."""
+    return str(top) if isinstance(top, int) else f"{lower(top):.0f} or more"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from dryfit.interpreter import Machine
+from dryfit.libraries.common.labels import reach
 from dryfit.libraries.keras.layer_calls import (
     sees_only_ranks,
     sees_sizes,
@@ -174,9 +175,7 @@ def _sparse(cx: Machine, case: _Comparison, targets: Shape, outputs: Shape) -> S
 def _require_known_classes(case: _Comparison, classes: Size) -> None:
     top = case.targets.top
     if top is not None and at_most(classes, top):
-        message = (
-            f"the labels go up to {top}, but the output has {counted(classes, 'class', 'classes')}"
-        )
+        message = f"the labels go up to {reach(top)}, but the output has {counted(classes, 'class', 'classes')}"
         advice = f"give the last layer at least {top + 1} units, or number the classes from 0"
         raise Mismatch("label-range", message, classes, top, case.targets, advice=advice)
     if top is None and same(classes, 1):

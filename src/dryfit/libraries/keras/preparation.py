@@ -5,6 +5,7 @@ from __future__ import annotations
 from dryfit.datafiles.folders import count_by_class
 from dryfit.interpreter import Machine
 from dryfit.libraries.common.files import locate, path_text
+from dryfit.libraries.common.labels import reach
 from dryfit.libraries.registry import function, op
 from dryfit.libraries.signatures import DType
 from dryfit.shapes.checks import Mismatch, Shape, Undecided, unknown_size
@@ -51,7 +52,7 @@ def to_categorical(
     if x.top is not None and at_most(classes, x.top) and not on_backend:
         raise Mismatch(
             "label-range",
-            f"the labels go up to {x.top}, but {classes} classes hold only 0 to {classes - 1}",
+            f"the labels go up to {reach(x.top)}, but {classes} classes hold only 0 to {classes - 1}",
             classes,
             x.top,
             advice="count the classes from 0, and give one more than the largest label",

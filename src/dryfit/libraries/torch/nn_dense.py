@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from itertools import islice
+
 from dryfit.interpreter import Machine
+from dryfit.libraries.common.labels import reach
 from dryfit.libraries.registry import function, op
 from dryfit.libraries.torch.layout import following
 from dryfit.libraries.torch.nn_arguments import known_shape, last_axes, weight_in, with_last_axes
@@ -107,7 +110,35 @@ def linear(cx: Machine, input: Tensor, weight: Tensor, bias: Value = None) -> Te
 @op("torch.nn.internal.linear")
 def linear_layer(cx: Machine, layer: Instance, input: Tensor) -> Tensor:
     weight, bias = weight_in(cx, layer), cx.get_attribute(layer, "bias")
-    return _project(cx, input, weight, bias, layer=True)
+    maps, fitted = _flattened_maps(input), cx.state("torch_feature_maps")
+    try:
+        result = _project(cx, input, weight, bias, layer=True)
+    except Mismatch as mismatch:
+        earlier = fitted.get(layer)
+        if maps and earlier and maps[0] == earlier[0] and maps != earlier:
+            mismatch.rule = "pinned-input-size"
+            mismatch.notes = [
+                f"this layer fixes the input's size: it took feature maps of {show(earlier[1:])}, "
+                f"and these are {show(maps[1:])}"
+            ]
+            pool = f"AdaptiveAvgPool{len(maps) - 1}d({show(earlier[1:])})"
+            mismatch.advice = f"resize the input, or put {pool} before flattening"
+        raise
+    if maps:
+        fitted[layer] = maps
+    return result
+
+
+def _flattened_maps(input: Tensor) -> Shape | None:
+    """The channels and sizes of the feature maps from which rows were just made, if they are known."""
+    if input.origin is None or len(input.shape or ()) != 2:
+        return None
+    for step in islice(input.origin.lineage(), 4):
+        if step.text.endswith("linear") or not isinstance(step.value, tuple):
+            break
+        if len(step.value) > 3 and all(isinstance(size, int) for size in step.value[1:]):
+            return step.value[1:]
+    return None
 
 
 @op("torch.nn.functional.bilinear")
@@ -132,7 +163,7 @@ def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Value = None)
 def _require_rows(indices: Tensor, rows: Size) -> None:
     top = indices.top
     if top is not None and at_most(rows, top):
-        message = f"the indices go up to {top}, but the embedding has {counted(rows, 'row')}"
+        message = f"the indices go up to {reach(top)}, but the embedding has {counted(rows, 'row')}"
         advice = f"num_embeddings must be at least {top + 1}"
         raise Mismatch("index", message, rows, top, advice=advice, raises="IndexError")
     for index in indices.values or ():
@@ -181,7 +212,7 @@ def one_hot(tensor: Tensor, num_classes: Size = -1) -> Tensor:
         high = None if top is None else top + 1
         num_classes = high if exact and high is not None else symbol("classes", DATA, 1, high)
     elif top is not None and at_most(num_classes, top):
-        message = f"the labels go up to {top}, but there are only {num_classes} classes"
+        message = f"the labels go up to {reach(top)}, but there are only {num_classes} classes"
         advice = f"num_classes must be at least {top + 1}"
         raise Mismatch("label-range", message, num_classes, top, advice=advice)
     return with_last_axes(tensor, 0, (num_classes,), "int64")

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dryfit.interpreter import Machine
+from dryfit.libraries.common.labels import reach
 from dryfit.libraries.registry import op
+from dryfit.libraries.torch.axes import beside
 from dryfit.libraries.torch.nn_arguments import known_shape
 from dryfit.libraries.torch.nn_dense import warn_of_single_unit
 from dryfit.shapes.broadcasting import broadcast, broadcast_to
@@ -71,7 +73,7 @@ def _unequal(name: str, output: Shape, target: Shape, *sizes: Size) -> Mismatch:
 
 
 def _broadcast_pair(name: str, input: Tensor, target: Tensor) -> Shape | None:
-    output, wanted = input.shape, target.shape
+    output, wanted = input.shape, beside(target, input).shape
     if output is None or wanted is None:
         ends = [
             t.axes.sizes.get(-1, 1) if t.shape is None else (1, *t.shape)[-1]
@@ -293,7 +295,10 @@ def _label_advice(scores: Shape, labels: Shape, name: str) -> str:
         floats = ", or make it float" if name == "cross_entropy" else ""
         return f"turn a one-hot target into class numbers with argmax(1){floats}"
     if len(scores) == len(labels) + 1 > 2 and not any(map(differ, scores, labels)):
-        return "classes belong on axis 1: transpose the output, or flatten it to (-1, classes) and the target to (-1,)"
+        return (
+            "classes belong on axis 1: transpose the output, "
+            "or flatten it to (-1, classes) and the target to (-1,)"
+        )
     if len(scores) == 3 and len(labels) == 1:
         return "reduce the output to one row of scores for each sample, such as its last step"
     if len(scores) == 2 and len(labels) > 1 and same(scores[0], product(labels)):
@@ -333,9 +338,7 @@ def _require_classes(classes: Size, target: Tensor, ignored: Value) -> None:
     if top is None or not is_size(ignored) or not differ(top, ignored):
         return
     if at_most(classes, top):
-        message = (
-            f"the labels go up to {top}, but the output has {counted(classes, 'class', 'classes')}"
-        )
+        message = f"the labels go up to {reach(top)}, but the output has {counted(classes, 'class', 'classes')}"
         advice = f"give the last layer at least {top + 1} outputs, or number the classes from 0"
         raise Mismatch(
             "label-range", message, classes, top, target, advice=advice, raises="IndexError"
@@ -366,6 +369,8 @@ def _classified(
     if scores is None:
         return None
     require_rank(scores, 1, None, f"the output that {name} is given")
+    if labels is None and len(scores) == 2 and same(target.axes.sizes.get(1, 0), 1):
+        labels = target.with_rank(2)  # any rank that has this axis is too high
     classes = scores[min(len(scores) - 1, 1)]
     _require_class_weights(classes, weight)
     shape = (scores[0], *scores[2:]) if len(scores) > 1 else ()
