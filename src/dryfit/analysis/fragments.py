@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
+from functools import cached_property, partial
 
 from dryfit.findings.faults import CERTAIN, POSSIBLE
 from dryfit.interpreter import Machine
@@ -27,6 +27,7 @@ from dryfit.values import (
     Generator,
     Instance,
     ListValue,
+    Tensor,
     Unknown,
     Value,
 )
@@ -61,8 +62,15 @@ class _Fragments:
     def __init__(self, cx: Machine, source: Source) -> None:
         self.cx, self.source = cx, source
         self.done: set[object] = set()
-        self.mentions: Counter[str] = Counter()
         self.has_entry_point = any(any(found.values()) for found in cx.tally.operations.values())
+
+    @cached_property
+    def mentions(self) -> Counter[str]:
+        return Counter(
+            node.id if isinstance(node, ast.Name) else node.attr
+            for node in ast.walk(self.source.tree)
+            if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)
+        )
 
     def methods(self, cls: Class) -> list[Function]:
         return [d for d in self.cx.definitions if isinstance(d, Function) and d.owner is cls]
@@ -106,11 +114,6 @@ class _Fragments:
 
     def check_all(self) -> None:
         cx = self.cx
-        self.mentions.update(
-            node.id if isinstance(node, ast.Name) else node.attr
-            for node in ast.walk(self.source.tree)
-            if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)
-        )
         cx.in_fragment = True
         while pending := self.pending():
             found = min(pending, key=self.urgency)
@@ -161,6 +164,8 @@ class _Fragments:
         cx.here = Place("" if direct else self.source.path, self._anchor(callee, function))
         cx.assumptions.append(f"`{function.name}` is called")
         elsewhere = vague or (function.owner is not None and self.is_mentioned(function.owner))
+        if _input_kind(callee) and any(callee is held for held in self.variables()):
+            elsewhere = False  # the program made this very model, and keeps it in order to call it
         doubt = POSSIBLE if elsewhere and self.has_entry_point else CERTAIN
         try:
             return doubting(
@@ -170,6 +175,9 @@ class _Fragments:
             return MISSING
         finally:
             cx.assumptions.pop()
+
+    def variables(self) -> Iterable[Value]:
+        return self.cx.importer.module_at(self.source.path).cells.values()
 
     def _anchor(self, callee: Value, function: Function) -> ast.expr | ast.stmt:
         cls = callee.cls if isinstance(callee, Instance) else callee
@@ -224,12 +232,12 @@ class _Fragments:
 
     def call_model(self, model: Instance, entry: Function) -> None:
         """Call with unknown arguments, and then with the tensors that those turned out to be."""
-        from dryfit.analysis.model_inputs import try_inputs
+        from dryfit.analysis.model_inputs import converts, try_inputs
 
         cx, probes, call = self.cx, _probes(entry, 1), self.caller(model, entry)
         mark, earlier = HEAP.mark(), len(cx.faults)
         call(probes)
-        if len(cx.faults) == earlier and cx.steps < _STEPS_TO_SPARE:
+        if len(cx.faults) == earlier and cx.steps < _STEPS_TO_SPARE and not converts(entry, probes):
             HEAP.undo(mark)
             cx.faults += try_inputs(cx, call, probes, _input_kind(model))
 
@@ -265,6 +273,8 @@ class _Fragments:
         cx, place = self.cx, model.origin and model.origin.place
         if model.cls.lookup("_is_chain") is not True or not place or place.node in cx.called:
             return
+        if any(self.mentions[str(name)] for name in (*model.cells, "_modules")):
+            return  # its layers may be used one by one
         cx.here = place
         cx.assumptions.append("the model is called")
         try:
@@ -277,7 +287,7 @@ class _Fragments:
     def check_built_models(self) -> None:
         """The program's own models: those that it never calls, or calls on data that cannot be seen."""
         cx = self.cx
-        variables = cx.importer.module_at(self.source.path).cells.values()
+        variables = list(self.variables())
         built = [model for model in cx.instances.values() if _input_kind(model)]
         attributes = [value for model in built for value in model.cells.values()]
         found = [*variables, *_grafted([*variables, *attributes])]
@@ -296,12 +306,12 @@ class _Fragments:
 
     def call_again(self, model: Instance, entry: Function) -> None:
         """Only what the program itself got to is reported: it may pass more than the defaults."""
-        from dryfit.analysis.model_inputs import trial, try_inputs
+        from dryfit.analysis.model_inputs import converts, trial, try_inputs
 
         cx, probes = self.cx, _probes(entry, 1)
         reached = {node for counts in cx.tally.operations.values() for node in counts}
         self.has_entry_point, call = False, self.caller(model, entry)
-        if not cx.faults and not trial(cx, call, probes).faults:
+        if not cx.faults and not converts(entry, probes) and not trial(cx, call, probes).faults:
             faults = try_inputs(cx, call, probes, _input_kind(model))
             cx.faults += [fault for fault in faults if fault.place.node in reached]
 
@@ -367,4 +377,4 @@ def _is_blank(value: Value) -> bool:
     """Whether an attribute looks like one that another method has yet to fill in."""
     if isinstance(value, ListValue | DictValue):
         return value.length == 0 if isinstance(value, ListValue) else not value.cells
-    return value is None
+    return value is None or (isinstance(value, Tensor) and 0 in (value.shape or ()))

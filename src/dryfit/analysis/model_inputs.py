@@ -17,12 +17,13 @@ from dryfit.shapes.checks import show
 from dryfit.sizes import Origin
 from dryfit.sizes.origins import OPERATION
 from dryfit.sizes.polynomial import named_symbol
-from dryfit.values import HEAP, Tensor, Unknown, Value
+from dryfit.values import HEAP, Function, Tensor, Unknown, Value
 from dryfit.values.tensors import OpenAxes
 
 # Calls the model with these arguments, and says whether the call got to its end.
 Caller: TypeAlias = Callable[[Mapping[str, Value]], bool]
 _Counts: TypeAlias = dict[str, dict[ast.AST, bool]]
+_CONVERSIONS = ("tensor", "Tensor", "from_numpy", "asarray")
 _RANKS = (2, 3, 4, 5, 1, 6)
 
 
@@ -98,9 +99,24 @@ def _tensors_among(probes: Mapping[str, Unknown]) -> dict[str, OpenAxes]:
     found = {}
     for position, (name, probe) in enumerate(probes.items()):
         tensor = probe.memo.get(Tensor)
-        if isinstance(tensor, Tensor) and (position == 0 or tensor.axes.sizes):
+        if not isinstance(tensor, Tensor) or (position and not tensor.axes.sizes):
+            continue
+        may_be_list = any(key is slice or isinstance(key, tuple) for key in probe.memo)
+        if tensor.axes.rank is not None or not may_be_list:
             found[name] = tensor.axes
     return found
+
+
+def converts(method: Function, names: Collection[str]) -> bool:
+    """Whether a method makes a tensor from one of these arguments, which may then be an array."""
+    return any(
+        isinstance(part, ast.Name) and part.id in names
+        for call in ast.walk(method.node)
+        if isinstance(call, ast.Call)
+        and call.args
+        and ast.unparse(call.func).endswith(_CONVERSIONS)
+        for part in ast.walk(call.args[0])
+    )
 
 
 def _named_tensor(rank: int, kind: str) -> Tensor:

@@ -14,8 +14,21 @@ from dryfit.shapes.checks import (
     show,
     unknown_size,
 )
-from dryfit.sizes import Origin, Size, Sym, differ, equal, lower, product, same, simplify, traced
-from dryfit.sizes.origins import INSERTED
+from dryfit.sizes import (
+    Origin,
+    Size,
+    Sym,
+    differ,
+    equal,
+    lower,
+    origin_of,
+    origins_of,
+    product,
+    same,
+    simplify,
+    traced,
+)
+from dryfit.sizes.origins import DERIVED, INSERTED, LAST_BATCH
 
 
 def inserted_axis() -> Size:
@@ -66,7 +79,11 @@ def reshape(shape: Shape | None, target: Shape) -> Shape:
             right.append(size)
     have_left, want_left = product(left), product(right)
     require_equal(have_left % want_left, 0, fault)
-    return (*target[: free[0]], have_left // want_left, *target[free[0] + 1 :])
+    rest = have_left // want_left
+    if left and left[0] == 1 and (rows := origin_of(left[0])) and rows.kind == LAST_BATCH:
+        # A product drops the origin of a 1, but this one explains the result.
+        rest = traced(rest, Origin(DERIVED, None, (*origins_of([rest]), rows)))
+    return (*target[: free[0]], rest, *target[free[0] + 1 :])
 
 
 def transpose(shape: Shape, order: Sequence[int] | None = None) -> Shape:

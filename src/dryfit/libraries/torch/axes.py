@@ -19,6 +19,16 @@ def length_of(tensor: Tensor, dim: int) -> Size:
     return tensor.axes.axis(dim) if shape is None else (shape or (1,))[axis_in(dim, shape)]
 
 
+def beside(tensor: Tensor, other: Tensor) -> Tensor:
+    """A tensor that a layer took to have the other's rank, as in a skip connection, with that rank."""
+    rank = len(other.shape or ())
+    if tensor.shape is not None or rank < 3 or tensor.axes.rank != rank:
+        return tensor
+    ranked = Tensor(tensor.with_rank(rank), tensor.dtype, kind=tensor.kind)
+    ranked.origin = tensor.origin
+    return ranked
+
+
 def with_axis(tensor: Tensor, dim: int, *sizes: Size) -> Tensor:
     """A tensor in which one axis is replaced by any number of others."""
     shape = tensor.shape

@@ -9,7 +9,7 @@ from typing import TypeAlias
 from dryfit.libraries.common.elementwise import broadcast_all
 from dryfit.libraries.common.subscripts import behind_new_axis
 from dryfit.libraries.numpy.arguments import flat_shape
-from dryfit.libraries.torch.axes import length_of, with_axis, with_new_axis
+from dryfit.libraries.torch.axes import beside, length_of, with_axis, with_new_axis
 from dryfit.libraries.torch.dtypes import result_dtype
 from dryfit.libraries.torch.layout import strided, strides_of
 from dryfit.libraries.torch.naming import both, free
@@ -102,7 +102,7 @@ def _joined(pieces: Pieces, dim: int) -> Tensor:
     axis = normal_axis(dim, known[0])
     shapes: list[Shape | None] = []
     for tensor, count in pieces:
-        shape = tensor.shape
+        shape = beside(tensor, Tensor(known[0])).shape
         if shape is None:
             size = tensor.axes.sizes.get(axis, tensor.axes.sizes.get(axis - len(known[0])))
             if not isinstance(size, int) and axis > 0:

@@ -118,24 +118,19 @@ def with_last_axes(
 def assumed_batched(tensor: Tensor, rank: int, layer: str, exact: int) -> Shape:
     """The shape of an input that may lack its batch axis. One of unknown rank is taken to have it.
 
-    The size of the axis `exact` holds either way; the others say what was assumed. Images keep that
-    shape from here on, for the sake of skip connections. Sequences lack their batch too often.
+    The size of the axis `exact` holds either way; the others say what was assumed.
     """
     if tensor.shape is not None:
         return tensor.shape
     if tensor.axes.rank == rank - 1:
         return tensor.axes.with_rank(rank - 1)
     text = f"the input of the {layer} has a batch axis"
-    shape = tuple(
+    return tuple(
         size
         if axis == exact % rank
         else traced(size, Origin(ASSUMED, None, origins_of([size]), text))
         for axis, size in enumerate(tensor.with_rank(rank))
     )
-    if rank > 3 and tensor.axes.rank == rank:
-        tensor.axes.sizes |= dict(enumerate(shape))
-        tensor.axes.learn_rank(rank)
-    return shape
 
 
 def require_layout(shape: Shape, count: int, layer: str, batch_needed: bool = False) -> None:

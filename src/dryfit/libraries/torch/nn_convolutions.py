@@ -34,6 +34,8 @@ from dryfit.sizes.origins import DERIVED
 from dryfit.values import Instance, Tensor, Unknown, Value
 from dryfit.values.conversions import as_int, as_shape, as_size
 
+_LONGEST_STRIDE = 8
+
 
 class _Settings(NamedTuple):
     """`name` is the layer's or the function's. Only a layer has `in_channels` to advise on."""
@@ -143,6 +145,13 @@ def _requested(least: Size, wanted: Size, size: Size, stride: Size, unit: str) -
     most = least + stride - 1
     if below(wanted, least) or below(most, wanted):
         gives = f"only {least}" if same(stride, 1) else f"{least} to {most}"
+        reaches = {
+            step: least + (size - 1) * (step - stride) for step in range(1, _LONGEST_STRIDE + 1)
+        }
+        fitting = [
+            s for s, low in reaches.items() if at_most(low, wanted) and below(wanted, low + s)
+        ]
+        advice = f"use a stride of {fitting[0]}" if fitting else "change the stride"
         raise Mismatch(
             "transposed-conv-size",
             f"a stride of {stride} cannot turn {size} {unit} into {wanted}",
@@ -150,7 +159,8 @@ def _requested(least: Size, wanted: Size, size: Size, stride: Size, unit: str) -
             stride,
             size,
             notes=[f"with this kernel and padding, it gives {gives} {unit}"],
-            advice=f"request {gives.removeprefix('only ')} {unit}, or change the stride",
+            advice=f"{advice}, or request {gives.removeprefix('only ')} {unit}",
+            cures=[(stride, step) for step in fitting[:1] if isinstance(stride, int)],
         )
     return wanted
 

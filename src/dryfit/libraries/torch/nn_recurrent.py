@@ -86,7 +86,10 @@ def _require_state(name: str, state: Tensor, needed: Shape, input: Shape, first:
         return
 
     def fault(*sizes: Size) -> Mismatch:
-        message = f"for an input of {show(input)}, the {name} needs a state of {show(needed)}, not {show(shape)}"
+        message = (
+            f"for an input of {show(input)}, "
+            f"the {name} needs a state of {show(needed)}, not {show(shape)}"
+        )
         advice = ""
         if len(shape) != len(needed) and len(input) < len(shape):
             advice = "an input with too few axes is read as one sample: add the missing axis to it"
@@ -179,7 +182,10 @@ def pad_sequence(
             differ(a, b) and differ(b, 1)
             for a, b in zip(first[:0:-1], row.dims[:0:-1], strict=False)
         ):
-            message = f"sequences are padded along their first axis only, but {show(first)} and {show(row.shape)} differ elsewhere"
+            message = (
+                "sequences are padded along their first axis only, "
+                f"but {show(first)} and {show(row.shape)} differ elsewhere"
+            )
             raise Mismatch(
                 "ragged-batch", message, rows[0], row, advice="put the axis that varies first"
             )

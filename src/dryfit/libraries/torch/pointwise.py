@@ -8,6 +8,7 @@ from typing import TypeAlias
 from dryfit.interpreter import Machine
 from dryfit.interpreter.operators import METHODS
 from dryfit.libraries.common.elementwise import COMPARISONS, broadcast_all, combine
+from dryfit.libraries.torch.axes import beside
 from dryfit.libraries.torch.dtypes import complex_of, floating, real, result_dtype
 from dryfit.libraries.torch.layout import following
 from dryfit.libraries.torch.naming import augmented, both, free, in_place, method
@@ -40,6 +41,7 @@ def _is_wish_for_table(cx: Machine, left: Tensor, right: Tensor) -> bool:
 
 def operate(cx: Machine, sign: str, left: Tensor, right: Tensor) -> Tensor:
     """A binary operator, "max" or "min"; any other `sign` just broadcasts."""
+    left, right = beside(left, right), beside(right, left)
     ranks = {len(left.shape or ()), len(right.shape or ())}
     result = combine(sign, left, right, ranks == {1, 2} and not _is_wish_for_table(cx, left, right))
     if sign not in COMPARISONS:

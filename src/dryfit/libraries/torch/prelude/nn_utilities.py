@@ -1,6 +1,6 @@
 """Functions that wrap, compile or reparametrise a module."""
 
-from dryfit.intrinsics import export, is_unknown, shape_of, unknown
+from dryfit.intrinsics import export, is_tensor, is_unknown, shape_of, unknown
 from torch import zeros
 from torch.nn.internal import spread_over, weight_of
 
@@ -104,6 +104,51 @@ def trace(func, example_inputs=None, *args, example_kwarg_inputs=None, **kwargs)
         return unknown()
     func(*(example_inputs if isinstance(example_inputs, (tuple, list)) else (example_inputs,)))
     return unknown()  # tracing freezes the sizes and branches of this one call
+
+
+def evaluate_once(model, args, kwargs=None):
+    """Call a model in evaluation mode, as exporters and summaries do."""
+    if not is_unknown(model) and not is_unknown(args) and isinstance(model, Module):
+        mode = model.training
+        model.eval()(*(args if isinstance(args, (tuple, list)) else (args,)), **(kwargs or {}))
+        model.train(mode)
+    return unknown()
+
+
+@export("torch.onnx.export")
+def export_onnx(model, args=(), f=None, *rest, kwargs=None, **options):
+    if isinstance(args, tuple) and args and isinstance(args[-1], dict):
+        return unknown()  # releases differ in whether it holds keywords
+    return evaluate_once(model, args if isinstance(args, tuple) else (args,), kwargs)
+
+
+def samples_of(sizes, batch):
+    """A tensor for one size, or for each of several."""
+    several = not is_unknown(sizes[0]) and isinstance(sizes[0], (tuple, list))
+    return [zeros((*batch, *size)) for size in (sizes if several else [sizes])]
+
+
+def is_sizes(value):
+    return not is_unknown(value) and isinstance(value, (tuple, list)) and not is_tensor(value[0])
+
+
+@export("torchsummary.summary")
+def summary_of_samples(model, input_size=None, batch_size=-1, device=None, **options):
+    if is_sizes(input_size) and "batch_dim" not in options:
+        evaluate_once(model, samples_of(input_size, (2,)))
+    return unknown()
+
+
+@export("torchinfo.summary")
+def summary_of_batch(model, input_size=None, input_data=None, batch_dim=None, *rest, **options):
+    if is_tensor(input_data) or (is_sizes(input_size) and batch_dim is None):
+        given = input_data if is_tensor(input_data) else samples_of(input_size, ())
+        if all(name in SUMMARY_OPTIONS for name in options):  # the model gets any others
+            evaluate_once(model, given)
+    return unknown()
+
+
+SUMMARY_OPTIONS = ("col_names", "col_width", "depth", "device", "dtypes", "row_settings", "verbose")
 
 
 @export("torch.jit.{is_scripting,is_tracing}")
