@@ -11,7 +11,7 @@ from dryfit.interpreter.comprehensions import comprehend
 from dryfit.interpreter.definitions import make_function
 from dryfit.interpreter.items import as_key
 from dryfit.interpreter.names import load_name, store_name
-from dryfit.interpreter.operators import LONGEST_TEXT, format_text, unary
+from dryfit.interpreter.operators import LONGEST_TEXT, check_field, format_text, unary
 from dryfit.interpreter.places import arithmetic, locate, observed
 from dryfit.sizes import Origin, Place, Sym, origins_of, traced
 from dryfit.sizes.origins import DERIVED, LITERAL, NOTE
@@ -241,6 +241,9 @@ def _formatted(cx: Machine, node: ast.FormattedValue) -> Value:
         return spec
     if cx.frame.library and not spec and _has_symbols(value):
         return str(value)  # a prelude's messages may name symbolic sizes
+    if isinstance(value, Tensor) and node.conversion == -1:
+        locate(cx, node.value)
+        check_field(cx, spec, value)
     convert = _CONVERSIONS.get(node.conversion, lambda found: found)
     return format_text(spec, lambda: format(convert(to_host(value)), spec), value)
 

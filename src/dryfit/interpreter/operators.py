@@ -43,6 +43,7 @@ _HOST: dict[str, Callable[[Any, Any], Any]] = {
 }
 _MOST_BITS = 256
 LONGEST_TEXT = 100_000
+_FIELD = re.compile(r"%[-+ #\d.]*.")
 # A field's width that is huge, or that comes from an argument.
 _WIDE_FIELD = re.compile(r"\d{5}|%[-+ #0\d.]*\*|:[^{}]*\{")
 
@@ -59,11 +60,34 @@ def binary(cx: Machine, sign: str, left: Value, right: Value, in_place: bool = F
         return result
     if isinstance(left, int | float | complex) and isinstance(right, int | float | complex):
         return _numbers(cx, sign, left, right)
+    if is_open_size(cx, left, right) and sign in ("+", "-", "*", "//"):
+        return None
     for rule in (_texts, _sequences, _sets, _symbolic):
         result = rule(cx, sign, left, right, in_place)
         if result is not MISSING:
             return result
     return _unknown(sign, left, right)
+
+
+def is_open_size(cx: Machine, *operands: Value) -> bool:
+    """Whether arithmetic meets a size that a graph leaves open. It gives no number, if it runs at all."""
+    if cx.frame.library or not any(operand is None for operand in operands):
+        return False
+    sizes = all(operand is None or is_size(operand) for operand in operands)
+    return sizes and cx.state("static shapes").get("open") is True
+
+
+def check_single(cx: Machine, value: Value) -> None:
+    """Let a tensor's library refuse to make one number of it."""
+    check = cx.world.member(value.kind, "__float__") if isinstance(value, Tensor) else MISSING
+    if check is not MISSING:
+        cx.call(check, (value,))
+
+
+def check_field(cx: Machine, spec: str, value: Value) -> None:
+    """A format for a number takes no array."""
+    if spec.endswith(tuple("dfeg")) and not cx.frame.library:
+        check_single(cx, value)
 
 
 def by_method(cx: Machine, sign: str, left: Value, right: Value, in_place: bool = False) -> Value:
@@ -125,6 +149,10 @@ def format_text(template: str, render: Callable[[], str], *parts: Value) -> Valu
 
 def _texts(cx: Machine, sign: str, left: Value, right: Value, in_place: bool) -> Value:
     if isinstance(left, str) and sign == "%":
+        fields, values = _FIELD.findall(left), right if isinstance(right, tuple) else (right,)
+        fields = [field for field in fields if field != "%%"]
+        for field, value in zip(fields, values, strict=True) if len(fields) == len(values) else ():
+            check_field(cx, field, value)
         return format_text(left, lambda: left % to_host(right), right)
     if isinstance(left, str) and isinstance(right, str) and sign == "+":
         return (

@@ -55,6 +55,7 @@ def converted(array: Tensor, dtype: str | None) -> Tensor:
 
 def _of_objects(cx: Machine, rows: Value, dtype: Value, ragged: Ragged) -> Tensor:
     first, second = ragged.first, ragged.second
+    element_type(dtype, None)  # the fields of a record may differ in shape
     allowed = as_dtype(dtype) == "object" or (isinstance(dtype, Unknown) and not as_dtype(dtype))
     if not allowed and (dtype is not None or not cx.profile.has("numpy-ragged-objects")):
         sizes = [

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dryfit.interpreter import Machine
 from dryfit.libraries.common.frames import array_of, holder_of, store, table_of
 from dryfit.libraries.pandas.calls import METHODS
-from dryfit.libraries.pandas.construction import length_of, renamed
+from dryfit.libraries.pandas.construction import label_count, renamed
 from dryfit.libraries.pandas.methods import combined
 from dryfit.libraries.pandas.selection import get_item, set_item
 from dryfit.libraries.registry import function
@@ -52,7 +52,7 @@ def set_attribute(cx: Machine, holder: Instance, name: str, value: Value) -> Non
     elif name == "name" and table.width is None:
         store(holder, table.series(table.only._replace(name=None)))
     elif name == "columns" and table.width is not None:
-        count = length_of(cx, value)
+        count = label_count(cx, value)
         if count is not None and differ(count, table.width):
             message = f"{counted(count, 'name')} cannot label {counted(table.width, 'column')}"
             raise Mismatch("shape-mismatch", message, table.width, count)

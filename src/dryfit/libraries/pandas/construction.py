@@ -62,6 +62,15 @@ def length_of(cx: Machine, values: Value) -> Size | None:
     return cx.length(values) if isinstance(values, ListValue) else None
 
 
+def label_count(cx: Machine, names: Value) -> Size | None:
+    """How many rows or columns are labelled. A list of lists holds the levels of their names."""
+    if isinstance(names, ListValue):
+        items = [run.sample() for run in names.runs]
+        if not all(is_scalar(item) or isinstance(item, tuple) for item in items):
+            return None
+    return length_of(cx, names)
+
+
 def aligned_rows(tables: list[Table]) -> Table:
     """A series with the rows that tables have once their indexes are matched up."""
     first = tables[0]
@@ -111,7 +120,7 @@ def _from_array(cx: Machine, data: Value, names: Value) -> Table:
     if not shape or shape[0] == 0 or (len(shape) == 1 and array.dtype in (None, "object")):
         raise Undecided
     width = shape[1] if len(shape) == 2 else 1
-    count = length_of(cx, names)
+    count = label_count(cx, names)
     if count is not None and differ(count, width):
         message = f"{counted(count, 'column name')} cannot label an array of shape {show(shape)}"
         raise Mismatch("shape-mismatch", message, width, count, array)
@@ -123,6 +132,8 @@ def _from_array(cx: Machine, data: Value, names: Value) -> Table:
 
 def renamed(cx: Machine, table: Table, names: Value) -> Table:
     try:
+        if label_count(cx, names) is None:
+            raise Undecided
         found = labels(names)
     except Undecided:
         return table.of_width(table.width)
@@ -147,7 +158,7 @@ def _frame_from(cx: Machine, data: Value, names: Value) -> Table:
 def _with_index(cx: Machine, table: Table, index: Value) -> Table:
     if index is None:
         return table
-    rows = length_of(cx, index)
+    rows = label_count(cx, index)
     return table.retyped().some_rows(unknown_rows() if rows is None else rows)
 
 
@@ -265,9 +276,9 @@ def converted(arg: Value, *settings: Value, **options: Value) -> Table:
 
 
 @function("pandas.date_range")
-def date_range(*ends: Value, periods: Size, **options: Value) -> Value:
+def date_range(*ends: Value, periods: Size | None = None, **options: Value) -> Value:
     """An index, of which only the length is followed."""
-    if len(ends) > 1 or options.keys() - {"start", "end", "freq", "tz"}:
+    if periods is None or len(ends) > 1 or options.keys() - {"start", "end", "freq", "tz"}:
         raise Undecided
     return Tensor((periods,))
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import reduce
 
 from dryfit.interpreter import Machine
+from dryfit.interpreter.operators import check_single, is_open_size
 from dryfit.libraries.registry import attribute, function
 from dryfit.shapes.checks import Undecided
 from dryfit.sizes import (
@@ -53,16 +54,11 @@ def rounded(value: Value, direction: Callable[[float], int]) -> Value:
     raise Undecided
 
 
-def _check_single(cx: Machine, value: Value) -> None:
-    """Let a tensor's library refuse to make one number of it."""
-    check = cx.world.member(value.kind, "__float__") if isinstance(value, Tensor) else MISSING
-    if check is not MISSING:
-        cx.call(check, (value,))
-
-
 @function("builtins.{int,long}")
 def to_int(cx: Machine, value: Value = 0, base: int = 10) -> Value:
-    _check_single(cx, value)
+    check_single(cx, value)
+    if is_open_size(cx, value):
+        return None
     if isinstance(value, str):
         try:
             return traced(int(value, base), origin_of(value))
@@ -73,7 +69,7 @@ def to_int(cx: Machine, value: Value = 0, base: int = 10) -> Value:
 
 @function("builtins.float")
 def to_float(cx: Machine, value: Value = 0.0) -> Value:
-    _check_single(cx, value)
+    check_single(cx, value)
     if isinstance(value, Tensor) and value.values is not None and len(value.values) == 1:
         value = value.values[0]
     if isinstance(value, int | float | str):

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from dryfit.interpreter import Machine
-from dryfit.interpreter.operators import LONGEST_TEXT, format_text
+from dryfit.interpreter.operators import LONGEST_TEXT, check_field, format_text
 from dryfit.libraries.registry import constant, function
 from dryfit.shapes.checks import Undecided
 from dryfit.sizes import origin_of
 from dryfit.sizes.origins import derived
-from dryfit.values import MISSING, Instance, ListValue, Native, Unknown, Value, unknown_text
+from dryfit.values import MISSING, Instance, ListValue, Native, Tensor, Unknown, Value, unknown_text
 from dryfit.values.containers import unknown_runs
 from dryfit.values.host import from_host, to_host
 
+_FIELD = re.compile(r"\{([^:{}]*):?([^{}]*)\}")
 _GIVE_TEXT = (
     "capitalize casefold center decode encode join ljust lower lstrip removeprefix removesuffix replace "
     "rjust rstrip strip swapcase title upper zfill"
@@ -66,11 +68,22 @@ for _name in f"{_GIVE_TEXT} {_GIVE_LISTS} {_GIVE_OTHERS}".split():
     constant(f"{{str,bytes,builtins.str}}.{_name}", _method(_name))
 
 
+def _check_fields(
+    cx: Machine, template: str, args: Sequence[Value], kwargs: dict[str, Value]
+) -> None:
+    if not any(isinstance(value, Tensor) for value in (*args, *kwargs.values())):
+        return
+    given = {str(index): arg for index, arg in enumerate(args)} | kwargs
+    for index, (name, spec) in enumerate(_FIELD.findall(template.replace("{{", ""))):
+        check_field(cx, spec, given.get(name or str(index)))
+
+
 @function("str.format")
-def string_format(template: Value, /, *args: Value, **kwargs: Value) -> Value:
+def string_format(cx: Machine, template: Value, /, *args: Value, **kwargs: Value) -> Value:
     # A field that reads an attribute could reach into dryfit's own objects.
     if not isinstance(template, str) or "__" in template or "origin" in template:
         return unknown_text()
+    _check_fields(cx, template, args, kwargs)
 
     def render() -> str:
         return template.format(

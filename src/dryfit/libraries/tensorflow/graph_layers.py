@@ -234,3 +234,19 @@ def decoded_steps(output: Tensor, time_major: bool) -> Tensor:
     rows, *rest = output.dims
     steps = run_time_size(output)
     return Tensor((steps, rows, *rest) if time_major else (rows, steps, *rest), output.dtype)
+
+
+@op("tf.internal.with_channels")
+def with_channels(x: Tensor, rank: int, channels: Size) -> Tensor:
+    return Tensor((*_ranked(x, rank)[:-1], channels), x.dtype)
+
+
+@op("tf1.metrics.mean_iou")
+def mean_overlap(
+    labels: Tensor, predictions: Tensor, num_classes: Size, *settings: Value, **named: Value
+) -> Value:
+    """Releases differ on what they flatten, so only the numbers of values are compared."""
+    if labels.shape is not None and predictions.shape is not None:
+        counts = [(product(tensor.dims),) for tensor in (labels, predictions)]
+        require_same_shape(counts[0], counts[1], "loss-target", "the flat labels and predictions")
+    return Tensor((), "float32"), Tensor((num_classes, num_classes), "float64")

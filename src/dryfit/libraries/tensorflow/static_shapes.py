@@ -61,7 +61,10 @@ def static_shape(cx: Machine, tensor: Tensor) -> Value:
     if tensor.shape is None:
         return OpenShape(tensor.axes)
     hidden = cx.state("traces").get("open", frozenset())
-    return shape_tuple([_as_seen(size, hidden) for size in tensor.shape], tensor, KIND)
+    seen = [_as_seen(size, hidden) for size in tensor.shape]
+    if None in seen and not cx.frame.library:
+        cx.state("static shapes")["open"] = True
+    return shape_tuple(seen, tensor, KIND)
 
 
 @function(KIND, "tf.python.framework.tensor_shape.{TensorShape,as_shape}")

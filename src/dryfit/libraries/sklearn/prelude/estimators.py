@@ -181,6 +181,17 @@ class Pipeline:
 
     set_output = set_params
 
+    def __getitem__(self, key):
+        """The program may change a step that it is handed."""
+        self.set_params()
+        return unknown()
+
+    @property
+    def steps(self):
+        return self[:]
+
+    named_steps = steps
+
 
 @export("sklearn.pipeline.make_pipeline")
 def make_pipeline(*steps, **options):
