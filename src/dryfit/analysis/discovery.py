@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatch
+from typing import Any
 
 _SUFFIXES = (".py", ".ipynb")
 _SKIPPED = frozenset({"__pycache__", "node_modules", "site-packages", "build", "dist"})
@@ -86,14 +87,14 @@ def _ignore_file(folder: str, name: str) -> list[_IgnoreFile]:
     path = os.path.join(folder, name)
     if not os.path.isfile(path):
         return []
-    from pathspec import GitIgnoreSpec, Pattern
+    from pathspec import GitIgnoreSpec
 
     try:
         with open(path, encoding="utf-8-sig", errors="replace") as file:
             lines = file.read(_LARGEST_GITIGNORE).splitlines()
     except OSError:
         return []
-    patterns: list[Pattern] = []
+    patterns: list[Any] = []
     for line in lines:
         try:
             # `a/**` ignores what is in the folder. pathspec would match the folder itself too.

@@ -211,7 +211,7 @@ def _declared(scene: Scene) -> list[list[int]]:
 def _reordered(
     scene: Scene, shape: Shape, kind: str, declared: list[list[int]]
 ) -> Iterator[_Change]:
-    orders = {
+    orders: dict[int, list[tuple[tuple[int, ...], str]]] = {
         2: [((1, 0), "transpose it")] if scene.rule == "matmul-size" else [],
         3: [((0, 2, 1), "swap the last two axes"), ((2, 0, 1), "put the channels first")],
         4: [((0, 3, 1, 2), "put the channels first"), ((0, 2, 3, 1), "put the channels last")],

@@ -156,7 +156,8 @@ def run_import_from(cx: Machine, node: ast.ImportFrom) -> None:
     if node.level:
         here = cx.frame.module
         folder = os.path.join(os.path.dirname(here.path), *[os.pardir] * (node.level - 1))
-        package, source = here.name.rpartition(".")[0] or "package", MISSING
+        package = here.name.rpartition(".")[0] or "package"
+        source: Value = MISSING
         if (
             names
             and os.path.normpath(os.path.join(folder, "__init__.py")) not in cx.importer.modules

@@ -123,7 +123,8 @@ def _channel_axes(graph: Graph) -> dict[int, int]:
                 votes.setdefault(index, axes[1 if data_format == "channels_first" else -1])
         return [_moved(given[0], before, tuple(tensor.shape)) for tensor in node.outputs]
 
-    graph.run([(i, tuple(range(len(x.shape)))) for i, x in enumerate(graph.inputs)], step)
+    inputs: list[Source] = [(i, tuple(range(len(x.shape)))) for i, x in enumerate(graph.inputs)]
+    graph.run(inputs, step)
     return by_others | by_convolution
 
 

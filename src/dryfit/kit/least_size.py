@@ -15,7 +15,7 @@ _WINDOWS = ("kernel_size", "pool_size", "cropping")
 
 
 @keras.saving.register_keras_serializable(package="dryfit")
-class LeastSize(keras.layers.Layer):  # type: ignore[misc]
+class LeastSize(keras.layers.Layer):
     """Passes images on unchanged if their `axes` are at least `sizes` long."""
 
     def __init__(self, axes: Sequence[int], sizes: Sequence[int], **kwargs: Any) -> None:

@@ -74,7 +74,7 @@ def cause_of(error: BaseException) -> str:
     return lines[0][:240].rstrip(".") if lines else type(error).__name__
 
 
-class _Traced(keras.Operation):  # type: ignore[misc]
+class _Traced(keras.Operation):
     """Has Keras trace a layer's real code, whatever shape the layer claims to give."""
 
     def __init__(self, operation: Any) -> None:
@@ -241,8 +241,8 @@ def _remembers_size(node: Node, given: list[Pair]) -> bool:
         with keras.StatelessScope():
             results = [keras.tree.flatten(each(*args, **kwargs)) for each in (layer, twin)]
         return all(
-            np.allclose(*map(_as_array, both), rtol=1e-3, atol=1e-6, equal_nan=True)
-            for both in zip(*results, strict=True)
+            np.allclose(_as_array(ours), _as_array(theirs), rtol=1e-3, atol=1e-6, equal_nan=True)
+            for ours, theirs in zip(*results, strict=True)
         )
 
     try:

@@ -14,7 +14,7 @@ def dense(shape: Shape, order: Sequence[int] | None = None) -> Shape:
     """The strides of packed elements. `order` lists the axes from the outermost to the innermost."""
     strides: list[Size] = [1] * len(shape)
     step: Size = 1
-    for axis in reversed(range(len(shape)) if order is None else order):
+    for axis in (range(len(shape)) if order is None else order)[::-1]:
         strides[axis], step = step, step * shape[axis]
     return tuple(strides)
 

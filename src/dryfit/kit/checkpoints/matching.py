@@ -75,7 +75,8 @@ def _candidates(targets: list[Target], offers: list[Offer]) -> Iterator[tuple[Pa
     for target in targets:
         ends = {(end, whole) for scope in target.scopes for end, _, whole in _ends(scope)}
         path = next(_ends(segments(target.variable.path)[:-1]))[0]
-        for key in (*target.leaves, target.position):
+        leaves = [*target.leaves, target.position]
+        for key in leaves:
             for end, ours_whole in {*ends, (path, False)}:
                 for offer, length, theirs_whole in by_end.get((key, end), ()):
                     if ours_whole or theirs_whole:

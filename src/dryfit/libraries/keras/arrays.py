@@ -95,6 +95,14 @@ def rows_in(data: Value) -> Size:
     return found[0] if found else symbol("n", LENGTH)
 
 
+def _arrays_in(nest: Value) -> list[Tensor]:
+    """An unknown value whose length is a number may be a list of that many arrays."""
+    if not isinstance(nest, Unknown):
+        return tensors_in([nest])
+    rows = _rows(tensor := as_tensor(nest))
+    return [tensor] if rows is not None and isinstance(settled(rows), Sym) else []
+
+
 @function("keras._engine.require_same_rows")
 def require_same_rows(cx: Machine, x: Value, y: Value, weights: Value, spare_one: bool) -> None:
     """With `spare_one`, a single row may be broadcast."""
@@ -102,7 +110,7 @@ def require_same_rows(cx: Machine, x: Value, y: Value, weights: Value, spare_one
     found = [
         (role, rows, tensor)
         for role, nest in parts
-        for tensor in tensors_in([nest])
+        for tensor in _arrays_in(nest)
         if (rows := _rows(tensor)) is not None and not (spare_one and same(rows, 1))
     ]
     for role, rows, tensor in found[1:]:

@@ -269,16 +269,23 @@ def size_at(shape: Value, axis: Value) -> Size:
 @function("keras._layers.leave_open")
 def leave_open(cx: Machine, declared: Tensor) -> None:
     """Remember the sizes that an Input declares as `None`: nothing can infer those."""
-    for size in (declared.shape or ())[1:]:
+    for size in declared.shape or ():
         if read_as.static_size(size) is None:
             cx.state("keras_open_sizes")[size] = declared
+
+
+@function("keras._layers.open_input")
+def open_input(cx: Machine, shape: Value, axis: int) -> Value:
+    """The Input that leaves this size open, in the shape that `build` receives; or `None`."""
+    sizes = (shape.tensor.shape if isinstance(shape, ShapeTuple) and shape.tensor else None) or ()
+    return cx.state("keras_open_sizes").get(sizes[axis]) if len(sizes) > abs(axis) else None
 
 
 @function("keras._layers.width_in")
 def width_in(cx: Machine, layer: Instance, shape: Value, axis: int = -1) -> Size:
     """The size that a layer's weights are made for."""
-    sizes = shape.tensor.shape or () if isinstance(shape, ShapeTuple) and shape.tensor else ()
-    if len(sizes) > -axis and (declared := cx.state("keras_open_sizes").get(sizes[axis])):
+    if (declared := open_input(cx, shape, axis)) is not None:
+        sizes = read_as.as_items(shape)
         where = "its last axis" if axis == -1 else "its channels"
         message = f"{layer.cls.name} needs a known size for {where}, but is given {show(sizes)}"
         advice = "declare that size in the input: only the batch, steps, height and width may vary"

@@ -175,7 +175,8 @@ def _sparse(cx: Machine, case: _Comparison, targets: Shape, outputs: Shape) -> S
 def _require_known_classes(case: _Comparison, classes: Size) -> None:
     top = case.targets.top
     if top is not None and at_most(classes, top):
-        message = f"the labels go up to {reach(top)}, but the output has {counted(classes, 'class', 'classes')}"
+        room = counted(classes, "class", "classes")
+        message = f"the labels go up to {reach(top)}, but the output has {room}"
         advice = f"give the last layer at least {top + 1} units, or number the classes from 0"
         raise Mismatch("label-range", message, classes, top, case.targets, advice=advice)
     if top is None and same(classes, 1):

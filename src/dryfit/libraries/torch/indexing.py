@@ -32,7 +32,7 @@ from dryfit.values.conversions import as_tensor
 def _parts(key: Value) -> tuple[Value, ...]:
     if isinstance(key, ListValue):
         items = [run.sample() for run in key.runs]
-        nested = ListValue | tuple | slice
+        nested = (ListValue, tuple, slice)
         if any(isinstance(item, nested) or getattr(item, "shape", ()) != () for item in items):
             raise Undecided  # releases differ in whether such a list stands for a tuple
     parts = key if isinstance(key, tuple) else (key,)

@@ -41,7 +41,7 @@ class _Settings(NamedTuple):
     """`name` is the layer's or the function's. Only a layer has `in_channels` to advise on."""
 
     name: str
-    count: int
+    spatial: int
     stride: Value
     padding: Value
     dilation: Value
@@ -59,10 +59,10 @@ def _settings_of(cx: Machine, layer: Instance, stem: str) -> _Settings:
 
 
 def _operands(input: Tensor, weight: Tensor, how: _Settings) -> tuple[Shape, Shape]:
-    shape = assumed_batched(input, how.count + 2, how.name, exact=1)
-    require_layout(shape, how.count, how.name)
-    kernel = weight.with_rank(how.count + 2)
-    require_rank(kernel, how.count + 2, what=f"the kernel of {how.name}")
+    shape = assumed_batched(input, how.spatial + 2, how.name, exact=1)
+    require_layout(shape, how.spatial, how.name)
+    kernel = weight.with_rank(how.spatial + 2)
+    require_rank(kernel, how.spatial + 2, what=f"the kernel of {how.name}")
     return shape, kernel
 
 
@@ -75,21 +75,21 @@ def _require_channels(input: Tensor, shape: Shape, taken: Size, how: _Settings, 
             else f"the kernel must take {given} channels"
         )
         notes, culprits = [], list[object]((taken, given))
-        if len(shape) == how.count + 1:
+        if len(shape) == how.spatial + 1:
             notes = [
                 f"with {len(shape)} axes, the input is read as one sample: channels come first"
             ]
             if same(taken, 1):
                 advice = f"add an axis for the channel, with unsqueeze(1); or {advice}"
-            elif same(shape[1], taken) and how.count == 1:
+            elif same(shape[1], taken) and how.spatial == 1:
                 advice = f"add an axis for the length, with unsqueeze(-1); or {advice}"
         elif same(shape[-1], taken):
             culprits.append(input)
-            order = show((0, how.count + 1, *range(1, how.count + 1)))
+            order = show((0, how.spatial + 1, *range(1, how.spatial + 1)))
             advice = f"the channels seem to come last: move them with permute{order}; or {advice}"
         return Mismatch(rule, message, *culprits, advice=advice, notes=notes)
 
-    require_equal(taken, shape[-how.count - 1], fault)
+    require_equal(taken, shape[-how.spatial - 1], fault)
 
 
 def _require_bias(bias: Value, channels: Size) -> None:
@@ -103,7 +103,7 @@ def _require_bias(bias: Value, channels: Size) -> None:
 
 def _convolve(input: Tensor, weight: Tensor, bias: Value, how: _Settings) -> Tensor:
     shape, kernel = _operands(input, weight, how)
-    count, groups = how.count, as_size(how.groups)
+    count, groups = how.spatial, as_size(how.groups)
     _require_channels(
         input, shape, kernel[1] if groups == 1 else kernel[1] * groups, how, "conv-channels"
     )
@@ -177,7 +177,7 @@ def _transpose(
     input: Tensor, weight: Tensor, bias: Value, how: _Settings, extra: Value, wanted: Value = None
 ) -> Tensor:
     shape, kernel = _operands(input, weight, how)
-    count, groups = how.count, as_size(how.groups)
+    count, groups = how.spatial, as_size(how.groups)
     _require_channels(input, shape, kernel[0], how, "transposed-conv-channels")
     channels = kernel[1] if groups == 1 else kernel[1] * groups
     _require_bias(bias, channels)

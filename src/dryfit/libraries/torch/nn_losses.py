@@ -338,7 +338,8 @@ def _require_classes(classes: Size, target: Tensor, ignored: Value) -> None:
     if top is None or not is_size(ignored) or not differ(top, ignored):
         return
     if at_most(classes, top):
-        message = f"the labels go up to {reach(top)}, but the output has {counted(classes, 'class', 'classes')}"
+        room = counted(classes, "class", "classes")
+        message = f"the labels go up to {reach(top)}, but the output has {room}"
         advice = f"give the last layer at least {top + 1} outputs, or number the classes from 0"
         raise Mismatch(
             "label-range", message, classes, top, target, advice=advice, raises="IndexError"

@@ -41,10 +41,10 @@ def _positions(
     strides = windows if absent else per_axis(stride, count)
     if pads is None or isinstance(ceil, Unknown):
         return tuple([unknown_size(1) for _ in sizes])
-    axes = zip(
-        sizes, windows, strides, pads, per_axis(dilation, count), axis_names(count), strict=True
+    dilations, rounding = per_axis(dilation, count), [bool(ceil)] * count
+    return tuple(
+        map(padded_slide, sizes, windows, strides, pads, dilations, axis_names(count), rounding)
     )
-    return tuple([padded_slide(*axis, ceil=bool(ceil)) for axis in axes])
 
 
 def _pooled(input: Tensor, count: int, name: str, kernel: Value, *rest: Value) -> Tensor:

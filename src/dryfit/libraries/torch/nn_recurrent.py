@@ -175,7 +175,7 @@ def pad_sequence(
     if not rows:
         raise Undecided
     first = rows[0].dims
-    longest = 0
+    longest: Size = 0
     for row in rows:
         require_rank(row.dims, 1, None, "a sequence")
         if any(

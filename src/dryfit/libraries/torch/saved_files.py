@@ -39,8 +39,8 @@ def _outline(value: Value, seen: set[int]) -> Hashable:
         return getattr(value, "cls", None), parts
     if isinstance(value, ListValue) and id(value) not in seen:
         seen.add(id(value))
-        parts = tuple(dict.fromkeys([_outline(run.item, seen) for run in value.runs]))
-        return "list", parts, value.length if any(parts) else None
+        kinds = tuple(dict.fromkeys([_outline(run.item, seen) for run in value.runs]))
+        return "list", kinds, value.length if any(kinds) else None
     return tuple([_outline(item, seen) for item in value]) if isinstance(value, tuple) else None
 
 

@@ -1,6 +1,6 @@
 """Callbacks. The built-in ones change no shape, but a program's own may use the model."""
 
-from dryfit.intrinsics import export, is_unknown, new_size, unknown
+from dryfit.intrinsics import export, is_unknown, new_size, repeated, unknown
 from keras._engine import overrides
 
 from dryfit.libraries.keras.prelude.saving import save_from_callback
@@ -60,6 +60,16 @@ class ModelCheckpoint(Callback):
 @export("keras.callbacks.History")
 class History(Callback):
     pass
+
+
+class Logs:
+    """A history's dictionary: each of its lists has a number for each epoch."""
+
+    def __init__(self, epochs):
+        self._epochs = epochs
+
+    def __getitem__(self, name):
+        return repeated([(unknown("float"), self._epochs)])
 
 
 def run_callbacks(model, callbacks):

@@ -6,11 +6,13 @@ from dryfit.intrinsics import (
     as_tensor,
     at,
     attempt,
+    below,
     export,
     has,
     is_constant,
     is_tensor,
     is_unknown,
+    shape_of,
     unknown,
 )
 from keras._engine import (
@@ -74,6 +76,9 @@ class Model(Training, Saving, Layer):
 
     def _input_check(self):
         return "functional"
+
+    def _adopt_input(self, x):
+        pass
 
     def _run_graph(self, feeds):
         return run_graph(self._output_nest, feeds, WHEN_RUN)
@@ -204,7 +209,8 @@ class Sequential(Model):
         if self._listed is not None:
             self._listed.append(layer)
         if self._has_graph():
-            self._set_graph(self._input_nest, self._through(layer, self.outputs[0], WHEN_BUILT))
+            inputs = self.outputs if below(1, len(self.outputs)) else self.outputs[0]
+            self._set_graph(self._input_nest, self._through(layer, inputs, WHEN_BUILT))
 
     def _begin(self, inputs, declared):
         self._declares_input, self.built = declared, True
@@ -243,6 +249,14 @@ class Sequential(Model):
             self._begin(InputLayer(batch_shape=input_shape, name="input").output, False)
             self._connect(self._input_nest)
         self.built = True
+
+    def _adopt_input(self, x):
+        """Some versions keep the first batch's shape as if it had been declared."""
+        shape = shape_of(x) if is_tensor(x) and not self._has_graph() else None
+        if shape is None or len(shape) < 2 or overrides(self, "call") or not self._layers_known():
+            return
+        if has("keras-checks-arrays") or has("keras-checks-input-rank"):
+            self.build((None, *shape[1:]))
 
     def _input_check(self):
         return "sequential" if self._declares_input else "undeclared"

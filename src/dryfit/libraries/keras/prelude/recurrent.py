@@ -23,6 +23,7 @@ from keras._layers import (
     last_step,
     merge_elements,
     one_step,
+    open_input,
     require_no_other_states,
     require_same_batch,
     size_at,
@@ -133,12 +134,12 @@ class Recurrent(BuiltIn):
             self.cell._build_for((None, width_in(self, input_shape)))
 
     def _require_fixed_batch(self, input_shape):
-        """Only what the layer declares is trusted: a model may know its batch from the data."""
-        declared = self._batch_input_shape
-        if is_list(declared) and is_list(input_shape) and not self.time_major:
-            if declared[0] is None and input_shape[0] is None:
-                message = f"a stateful {type(self).__name__} needs a fixed batch size"
-                fault("layer-input", message, self, advice="declare the batch size with the input")
+        """Only what an input declares is trusted: a model may know its batch from the data."""
+        declared = None if self.time_major else open_input(input_shape, 0)
+        if declared is not None:
+            message = f"a stateful {type(self).__name__} needs a fixed batch size"
+            advice = "declare the batch size with the input"
+            fault("layer-input", message, declared, self, advice=advice)
 
     def call(self, sequences, initial_state=None, mask=None, training=None, constants=None):
         if is_list(sequences):

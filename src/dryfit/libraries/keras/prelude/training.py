@@ -42,7 +42,7 @@ from keras._engine import (
 )
 
 from dryfit.libraries.keras.prelude.base import given
-from dryfit.libraries.keras.prelude.callbacks import History, run_callbacks
+from dryfit.libraries.keras.prelude.callbacks import History, Logs, run_callbacks
 from dryfit.libraries.keras.prelude.objectives import (
     check_class_weights,
     check_objectives,
@@ -87,10 +87,28 @@ def batches_from(source, steps):
     return first_steps(runs_of(source), steps)
 
 
+def rows_taken(source, results, steps):
+    """Versions differ in whether steps beyond the last batch start again."""
+    counted = all(is_constant(size) and is_constant(count) for _, size, count in results)
+    if counted and given(steps):
+        taken = sum([count for _, _, count in results])
+        counted = (
+            same(taken, steps) and hasattr(source, "_dataset") and below(steps, len(source) + 1)
+        )
+    return sum([size * count for _, size, count in results]) if counted else new_size("length")
+
+
 def is_traced_vaguely(source):
     if hasattr(source, "_static"):
         return has_open_sizes(source._static)
     return RANKS_ONLY if has("keras-generators-lose-sizes") else False
+
+
+def runs_every_epoch(model, x, steps, callbacks):
+    """A callback or a step may stop training, and a source of batches may run dry."""
+    if given(callbacks) or given(steps) or overrides(model, TRAIN):
+        return False
+    return is_tensor(x) or (not is_unknown(x) and hasattr(x, "_dataset"))
 
 
 class CompiledMetrics:
@@ -118,6 +136,9 @@ class Training:
         self._made_under = current_strategy()
         self.optimizer = unknown() if isinstance(optimizer, str) else optimizer
         self.loss = loss
+        if self._has_graph() and not is_library_only(self._compiled) and has("keras-checks-arrays"):
+            # The losses become part of the graph at once.
+            check_objectives(self, unknown(), self._output_nest, None, loss, None)
 
     @property
     def compiled_metrics(self):
@@ -194,6 +215,8 @@ class Training:
             data = (x, y, weights) if given(weights) else (x, y)
         method = getattr(self, step)
         results = in_mode(step == TRAIN, vague, on_replicas, self._made_under, method, data)
+        if not overrides(self, step):
+            self._adopt_input(x)
         return results[0] if len(results) == 1 else with_rows(results[0], rows_in(x))
 
     def _checked_arrays(self, x):
@@ -249,7 +272,8 @@ class Training:
         for batch, count in batches_from(source, steps):
             if step == PREDICT and not isinstance(batch, tuple):
                 batch = (batch,)
-            x, y, weights = [as_arrays(part) for part in unpacked(batch)]
+            x, y, weights = unpacked(batch)
+            x, y, weights = self._listed_inputs(x), as_arrays(y), as_arrays(weights)
             if step == PREDICT:
                 y = weights = None
             result = self._run_batch(step, (x, y, weights), vague, hasattr(source, "_static"))
@@ -279,17 +303,24 @@ class Training:
         data = self._matching_arrays(step, x, y, weights)
         return self._run_arrays(step, data, rows_in(data), batch_size, steps)
 
+    def _feeds_graph_directly(self):
+        return self._has_graph() and not overrides(self, "call") and not overrides(self, TRAIN)
+
+    def _listed_inputs(self, x):
+        if not is_unknown(x) and isinstance(x, list) and self._feeds_graph_directly():
+            how = "arrays" if has("keras-checks-arrays") else self._input_check()
+            x = unlisted(self._input_nest, x, how)
+        return as_arrays(x)
+
     def _whole_inputs(self, x):
-        if not self._has_graph() or overrides(self, "call") or overrides(self, TRAIN):
-            return as_arrays(x)
-        how = "arrays" if has("keras-checks-arrays") else self._input_check()
-        x = as_arrays(unlisted(self._input_nest, x, how))
-        check_declared_rows(self._input_nest, x)
+        x = self._listed_inputs(x)
+        if self._feeds_graph_directly():
+            check_declared_rows(self._input_nest, x)
         return x
 
     def _matching_arrays(self, step, x, y, weights):
         x, y, weights = series_as_columns(x), series_as_columns(y), series_as_columns(weights)
-        if self._has_graph() and not overrides(self, "call") and not overrides(self, step):
+        if self._feeds_graph_directly() and not overrides(self, step):
             x, y = declared_for_both(self._input_nest, x, y)
         data = self._whole_inputs(x), as_arrays(y), as_arrays(weights)
         if step != PREDICT or not has("keras-checks-arrays"):
@@ -335,6 +366,9 @@ class Training:
         if not is_unknown(callbacks) and callbacks is not None:
             run_callbacks(self, flatten(callbacks))
         self.history = History()
+        if is_constant(epochs) and is_constant(initial_epoch) and not kwargs:
+            if runs_every_epoch(self, x, steps_per_epoch, callbacks):
+                self.history.history = Logs(max(epochs - initial_epoch, 0))
         return self.history
 
     def evaluate(
@@ -349,11 +383,11 @@ class Training:
             return unknown()
         outputs, share, _ = results[0]
         rows = new_size("length")
-        if not given(steps) and same(rows_in(outputs), share):
-            if not yields_batches(x):
+        if same(rows_in(outputs), share):
+            if yields_batches(x):
+                rows = rows_taken(x, results, steps)
+            elif not given(steps):
                 rows = rows_in(as_arrays(x))
-            elif all(is_constant(size) and is_constant(count) for _, size, count in results):
-                rows = sum([size * count for _, size, count in results])
         return as_numpy(with_rows(outputs, rows))
 
     def predict_proba(self, x, *args, **kwargs):
@@ -368,7 +402,7 @@ class Training:
         return tensor(shape[:-1], "int64", "np.ndarray")
 
     def _on_batch(self, step, x, y, weights):
-        x, y, weights = as_arrays(x), as_arrays(y), as_arrays(weights)
+        x, y, weights = self._listed_inputs(x), as_arrays(y), as_arrays(weights)
         if step != PREDICT and not overrides(self, step):
             require_same_rows(x, y, weights, not has("keras-checks-arrays"))
         return self._take_step(step, x, y, weights, single=True)
