@@ -164,11 +164,7 @@ def pad_sequence(
 ) -> Tensor:
     if isinstance(sequences, Tensor):
         require_rank(sequences.dims, 2, None)
-        count, rows, longest = (
-            sequences.dims[0],
-            [Tensor(sequences.dims[1:], sequences.dtype)],
-            None,
-        )
+        count, rows = sequences.dims[0], [Tensor(sequences.dims[1:], sequences.dtype)]
     else:
         runs = as_runs(sequences)
         count, rows = total_length(runs), [as_tensor(run.sample()) for run in runs]
