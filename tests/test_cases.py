@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from dryfit.analysis.check import check_paths
-from dryfit.analysis.settings import Settings
+from dryfit.analysis.settings import QUICK_FIXES, Settings
 
 FOLDER = Path(__file__).with_name("cases")
 CASES = sorted(path.parent.relative_to(FOLDER).as_posix() for path in FOLDER.rglob("case.json"))
@@ -30,7 +30,7 @@ def check(case, program, folder, facts):
     shutil.copy(FOLDER / case / program, folder / "main.py")
     pins = [f"{name}=={version}" for name, version in facts["observed"]["versions"].items()]
     (folder / "requirements.txt").write_text("\n".join(pins))
-    report = check_paths([str(folder / "main.py")], Settings())
+    report = check_paths([str(folder / "main.py")], Settings(fix_steps=QUICK_FIXES))
     assert (report.files[0].status, report.files[0].reason) == ("checked", "")
     return report.findings
 
@@ -54,7 +54,9 @@ def test_pair(case, tmp_path):
     assert check(case, "fixed.py", tmp_path / "fixed", facts) == ()
     folder = tmp_path / "broken"
     findings = check(case, "broken.py", folder, facts)
-    assert {finding.severity for finding in findings} == {"warning" if facts["silent"] else "error"}
+    # A crash may come after a silent fault of the same cause: the fixed program has neither.
+    worst = min(finding.severity for finding in findings)
+    assert worst == ("warning" if facts["silent"] else "error")
     shown = {(Path(p.path).name, p.line) for f in findings for p in (f, *f.related[:6])}
     wanted = facts["observed"]["lines"] if case in CAUSE_NOT_SHOWN else facts["cause"]
     assert shown & statements(folder, wanted)

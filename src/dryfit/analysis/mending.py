@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from dryfit.analysis.program import Outcome, follow
 from dryfit.analysis.settings import Settings
-from dryfit.findings.records import Finding
+from dryfit.findings.records import CURED_HERE, MOST_RELATED, ORIGIN, Finding, Fix, Related
 from dryfit.fixes.scene import Program
 from dryfit.fixes.search import Search, Verdict, propose
 from dryfit.source.files import Source
@@ -46,4 +46,19 @@ def with_fixes(source: Source, outcome: Outcome, settings: Settings) -> list[Fin
         return _verdict(follow(edited[source.path], cx.profile, settings, overlay=edited))
 
     search = Search(sources, _verdict(outcome), recheck, settings.fix_steps)
-    return [replace(proposal.finding, fixes=search.best(proposal)) for proposal in proposals]
+    return [_with(proposal.finding, search.best(proposal)) for proposal in proposals]
+
+
+def _with(finding: Finding, fixes: tuple[Fix, ...]) -> Finding:
+    """A line whose edit cures the fault is a cause of it, even if no size passes through it."""
+    related = list(finding.related)
+    for fix in fixes[:1]:
+        at = fix.edits[0]
+        if all(
+            (p.path, p.cell, p.line) != (at.path, at.cell, at.line) for p in (finding, *related)
+        ):
+            origins = [place for place in related if place.role == ORIGIN]
+            if len(related) == MOST_RELATED:
+                related.remove(origins[-1])
+            related.insert(0, Related(ORIGIN, CURED_HERE, at.path, at.cell, at.line))
+    return replace(finding, fixes=fixes, related=tuple(related))

@@ -7,7 +7,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice, zip_longest
 
 from dryfit.findings.faults import Fault
-from dryfit.findings.records import CALL, ERROR, ORIGIN, SURFACES, WARNING, Finding, Related
+from dryfit.findings.records import (
+    CALL,
+    ERROR,
+    MOST_RELATED,
+    ORIGIN,
+    SURFACES,
+    WARNING,
+    Finding,
+    Related,
+)
 from dryfit.shapes.checks import show
 from dryfit.sizes import Origin, Place, Sym, origin_of, origins_of
 from dryfit.sizes.origins import (
@@ -25,7 +34,6 @@ from dryfit.sizes.origins import (
 )
 from dryfit.source.files import Source
 
-_MOST_RELATED = 6
 _LONGEST_QUOTE = 48
 _MERGING_RULES = ("broadcast", "concat-size", "shape-mismatch")
 # Rules that already say more than "the last batch" would.
@@ -153,6 +161,7 @@ def _trail(origin: Origin) -> Iterator[Origin]:
         return
     yield from placed[:1]
     yield from islice((step for step in placed[1:4] if step.kind == ARITHMETIC), 1)
+    yield from islice((step for step in placed[1:4] if step.kind == PASSED), 1)
     yield from placed[-1:]
     yield from (step for step in placed[1:6] if step.kind in _WRITTEN)
     yield from (step for step in islice(origin.ancestry(), 12) if step.kind in _WRITTEN)
@@ -188,14 +197,14 @@ class _Places:
         return place is not None and (place.path, place.node.lineno) not in self.seen
 
     def add(self, role: str, message: str, place: Place) -> None:
-        if self.is_new(place) and len(self.chosen) < _MOST_RELATED:
+        if self.is_new(place) and len(self.chosen) < MOST_RELATED:
             self.seen.add((place.path, place.node.lineno))
             at = self.sources[place.path].position(place.node)
             self.chosen.append(Related(role, message, place.path, at.cell, at.line))
 
     def add_origins(self, steps: Iterable[Origin], keep_room_for: Place | None = None) -> None:
         remaining = iter(steps)
-        while len(self.chosen) < _MOST_RELATED - self.is_new(keep_room_for):
+        while len(self.chosen) < MOST_RELATED - self.is_new(keep_room_for):
             step = next(remaining, None)
             if step is None:
                 return

@@ -12,6 +12,10 @@ ORIGIN = "origin"
 CALL = "call"
 SURFACES = "surfaces"
 
+MOST_RELATED = 6
+# What is said of a place that only a fix points to.
+CURED_HERE = "an edit here cures it"
+
 
 @dataclass(frozen=True)
 class Related:

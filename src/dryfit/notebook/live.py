@@ -117,7 +117,7 @@ class Reader:
             and _settled(cx.get_attribute(followed, "shape")) == shape
         ):
             return followed
-        keywords: dict[str, Value] = {"index": _unknown_items(shape[0])}
+        keywords: dict[str, Value] = {"index": self._tensor(shape[:1], None, "np.ndarray")}
         if len(shape) == 2:
             names = list(found.columns)
             plain = all(type(name) in (int, str) for name in names)

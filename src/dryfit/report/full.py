@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 import unicodedata
 
-from dryfit.findings.records import Finding, Report
+from dryfit.findings.records import CURED_HERE, Finding, Report
 from dryfit.report.text import Painter, closing_lines, headline, safe, where
 
 _WIDEST_CODE = 120
@@ -57,7 +57,7 @@ def _finding(finding: Finding, paint: Painter) -> list[str]:
     column = min(
         max([len(related.message) for related in finding.related], default=0), _WIDEST_REASON
     )
-    for related in finding.related:
+    for related in (place for place in finding.related if place.message != CURED_HERE):
         place = paint("faint", where(related.path, related.cell, related.line))
         lines.append(f"{bullet} {safe(related.message).ljust(column)}   {place}")
     prose = [("bold", "note", text) for text in finding.notes]

@@ -11,7 +11,8 @@ from dryfit.libraries.registry import function, op
 from dryfit.shapes import products
 from dryfit.shapes.broadcasting import broadcast
 from dryfit.shapes.checks import Mismatch, Shape, Undecided, counted, require_equal, show
-from dryfit.sizes import Size, same
+from dryfit.sizes import Origin, Size, origins_of, same, traced
+from dryfit.sizes.origins import OPERATION
 from dryfit.values import Instance, Tensor, Value
 from dryfit.values import conversions as read_as
 from dryfit.values.tensors import OpenAxes
@@ -31,12 +32,14 @@ def one_step(
 
 
 @op("keras._layers.every_step")
-def every_step(x: Tensor, step: Tensor, time_major: bool = False) -> Tensor:
+def every_step(cx: Machine, x: Tensor, step: Tensor) -> Tensor:
     """The results of all the steps of `x`, if one gives `step`."""
     if step.shape is None:
         return with_last(x, step.axes.axis(-1))
     lead = (x.axes.axis(0), x.axes.axis(1)) if x.shape is None else x.shape[:2]
-    return Tensor((*lead, *step.shape[1:]), step.dtype)
+    # That the steps are still there is this layer's choice.
+    kept = Origin(OPERATION, cx.here, origins_of(lead[1:]), "", lead[1])
+    return Tensor((lead[0], traced(lead[1], kept), *step.shape[1:]), step.dtype)
 
 
 @op("keras._layers.last_step")

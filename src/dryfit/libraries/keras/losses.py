@@ -155,7 +155,8 @@ def _broadcast(case: _Comparison, targets: Shape, outputs: Shape) -> Shape:
             f"{case.name} broadcasts targets {show(case.targets.shape)} against outputs "
             f"{show(case.outputs.shape)}, and so compares {show(result)} values"
         )
-        culprits = (*case.outputs.dims[1:][-1:], case.targets, *case.blamed)
+        spread = [size for size in case.outputs.dims[1:] if not same(size, 1)]
+        culprits = (*(spread or case.outputs.dims[1:])[-1:], case.targets, *case.blamed)
         warn(Mismatch("silent-broadcast", message, *culprits, advice=case.advice()))
     return result
 

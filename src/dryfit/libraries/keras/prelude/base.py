@@ -121,6 +121,7 @@ class Layer:
     built = False
     _trainable = True
     stateful = False
+    _is_recurrent = False
     supports_masking = False
     input_spec = None
     dtype = "float32"

@@ -255,7 +255,7 @@ class Sequential(Model):
         shape = shape_of(x) if is_tensor(x) and not self._has_graph() else None
         if shape is None or len(shape) < 2 or overrides(self, "call") or not self._layers_known():
             return
-        if has("keras-checks-arrays") or has("keras-checks-input-rank"):
+        if has("keras-adopts-first-batch"):
             self.build((None, *shape[1:]))
 
     def _input_check(self):

@@ -124,6 +124,7 @@ class StackedRNNCells(BuiltIn):
 class Recurrent(BuiltIn):
     _axes = 1
     _any_step = False
+    _is_recurrent = True
     time_major = False
 
     def build(self, input_shape):

@@ -253,8 +253,30 @@ class Training:
             message = f"a stateful model needs {declared} rows in every batch"
             fault("layer-input", message, left, declared)
 
+    def _check_declared_batch(self, step, rows, size):
+        declared = self._declared_batch()
+        if declared is None or not is_constant(size):
+            return
+        advice = "declare the input without a batch size"
+        if size != declared and has("keras-refuses-other-batch-size"):
+            message = f"the model is declared for batches of {declared}, but is asked for {size}"
+            fault("layer-input", message, size, declared, advice=advice)
+        if not is_constant(rows) or not any(x._is_recurrent for x in self._sublayers()):
+            return
+        old_engine = has("keras-checks-arrays")
+        # The later engine traces even batches at their own size.
+        if not has("keras-recurrence-pins-batch") or not (old_engine or rows % size):
+            return
+        for share, _ in batch_classes(rows, size):
+            broadcasts = share == 1 and old_engine and step != PREDICT
+            if share != declared and not broadcasts:
+                message = f"a recurrent layer declared for batches of {declared} is given {share}"
+                fault("layer-input", message, share, declared, advice=advice)
+
     def _run_arrays(self, step, data, rows, batch_size, steps):
         size = self._rows_per_batch(batch_size, rows, steps)
+        if not given(steps):
+            self._check_declared_batch(step, rows, size)
         if not given(batch_size) and below(0, rows) and below(rows, size):
             size = rows  # one batch holds everything, and nobody asked for a larger one
         if has("keras-checks-arrays"):

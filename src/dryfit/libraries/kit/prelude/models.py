@@ -4,7 +4,7 @@ from dryfit.intrinsics import export, flatten, is_unknown, map_nest, note, tenso
 from dryfit.kit._freeing import freed_shape, require_free, route_to
 from keras._engine import in_mode, in_order, is_keras_layer, overrides, run_graph
 
-from dryfit.libraries.keras.prelude.applications import Outline
+from dryfit.libraries.keras.prelude.backbones import Outline
 from dryfit.libraries.keras.prelude.base import Layer
 from dryfit.libraries.keras.prelude.inputs import Input
 from dryfit.libraries.keras.prelude.models import WHEN_RUN, Model
