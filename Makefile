@@ -8,7 +8,7 @@ demo: .venv-demo/installed
 	.venv-demo/bin/dryfit check --exit-zero examples/faults
 
 test: lint
-	$(BIN)/pytest -q -n 2 --ignore tests/kit
+	$(BIN)/pytest -q -n 2 --ignore tests/kit --require-samples
 	$(MAKE) -j2 --output-sync kit-tensorflow kit-jax kit-torch
 
 # Keras chooses its backend once for each process.

@@ -7,6 +7,14 @@ from dryfit.libraries.catalog import Catalog
 
 # What each analysis of this process looked up, and what other processes have reported.
 USED = []
+# No installed release can run these. Each shares its model with a name that has samples.
+WITHOUT_A_JUDGE = {
+    *("cPickle.dump", "cPickle.load", "sys.maxint"),  # Python 2
+    "typing.override",  # Python 3.12
+    *("torchvision.transforms.RandomSizedCrop", "torchvision.transforms.Scale"),  # removed
+    *("torch.Tensor.pin_memory", "torch.Tensor.xpu"),  # they need an accelerator
+    "torch.distributed.recv_object_list",  # it needs a second process
+}
 
 
 def pytest_addoption(parser):
@@ -32,7 +40,7 @@ def pytest_testnodedown(node):
 
 
 def pytest_sessionfinish(session):
-    config, used = session.config, set().union(*USED)
+    config, used = session.config, WITHOUT_A_JUDGE.union(*USED)
     if hasattr(config, "workeroutput"):
         config.workeroutput["used"] = sorted(used)
     elif config.getoption("--require-samples") and (unused := set(modelled_names()) - used):

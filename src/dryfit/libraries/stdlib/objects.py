@@ -23,7 +23,7 @@ from dryfit.values import (
     Tensor,
     Value,
 )
-from dryfit.values.containers import mark_open, read
+from dryfit.values.containers import read
 from dryfit.values.conversions import as_items
 from dryfit.values.joins import is_size
 from dryfit.values.objects import Record, record
@@ -104,12 +104,6 @@ def parameters_of(command: Value) -> Value:
             for p in (*spec.args, *spec.kwonlyargs)
         ]
     )
-
-
-@function("argparse.leave_open")
-def leave_open(namespace: Instance) -> None:
-    """Say that an object may have attributes besides those that are known."""
-    mark_open(namespace.cells)
 
 
 def _copy(cx: Machine, value: Value, deep: bool, copies: dict[int, Value]) -> Value:

@@ -86,13 +86,13 @@ def repeat(item, times=None):
 
 
 @export("itertools.chain")
-def chain(*iterables):
-    return from_iterable(iterables)
+class chain:
+    def __new__(cls, *iterables):
+        return cls.from_iterable(iterables)
 
-
-@export("itertools.chain.from_iterable")
-def from_iterable(iterables):
-    return iter([item for iterable in iterables for item in iterable])
+    @staticmethod
+    def from_iterable(iterables):
+        return iter([item for iterable in iterables for item in iterable])
 
 
 @export("itertools.islice")
