@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import ast
-import sys
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from dryfit.analysis.fragments import check_fragments
 from dryfit.analysis.settings import Settings
+from dryfit.analysis.stack import with_deep_stack
 from dryfit.analysis.watchdog import Stuck, watched
 from dryfit.findings.explain import explain
 from dryfit.findings.faults import Fault
@@ -22,9 +22,6 @@ from dryfit.shapes.checks import WARNINGS
 from dryfit.source.files import Source
 from dryfit.values import External, Module, Native
 from dryfit.values.containers import read
-
-# Each interpreted call takes a dozen or more of Python's own frames.
-RECURSION_LIMIT = 12_000
 
 
 class Outcome(NamedTuple):
@@ -51,9 +48,8 @@ def follow(
     cx = Machine(Catalog, profile, Importer(source, sources), settings._asdict())
     WARNINGS.clear()
     cut_short = ""
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
-    try:
+
+    def run() -> None:
         if prepare is not None:
             prepare(cx)
         with watched(lambda: cx.steps):
@@ -64,6 +60,9 @@ def follow(
                 follow_calls(cx, module, settings.calls)
             if fragments:
                 check_fragments(cx, source)
+
+    try:
+        with_deep_stack(run)
     except OutOfSteps:
         cut_short = f"stopped after {cx.step_budget:,} steps"
     except Stuck as reason:
@@ -75,8 +74,6 @@ def follow(
     except Exception as bug:  # what was found so far still stands
         bug.add_note(f"while following {cx.here.path}:{cx.here.node.lineno}")
         cx.bugs.append(bug)
-    finally:
-        sys.setrecursionlimit(limit)
     module = cx.importer.module_at(source.path)
     _count_unreached(cx, source, module)
     faults = [fault for fault in _distinct(cx.faults) if fault.place.path]

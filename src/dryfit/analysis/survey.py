@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
@@ -12,10 +11,11 @@ from dryfit.analysis.accepted import Accepted, Input, NoAnswer, Search, find_inp
 from dryfit.analysis.check import check_source, gathered
 from dryfit.analysis.flow import Flow, Tracer
 from dryfit.analysis.models import ModelFinder
-from dryfit.analysis.program import RECURSION_LIMIT, follow
+from dryfit.analysis.program import follow
 from dryfit.analysis.settings import Settings
 from dryfit.analysis.shapes import Annotation
 from dryfit.analysis.size_names import ShownShape
+from dryfit.analysis.stack import with_deep_stack
 from dryfit.analysis.trials import ModelCall, Trial, attempt
 from dryfit.findings.records import Finding, Report
 from dryfit.interpreter.signals import OutOfSteps
@@ -77,17 +77,18 @@ class _Surveyor:
 
     def models(self) -> list[Model]:
         found: dict[object, Model] = {}
-        limit = sys.getrecursionlimit()
-        sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
-        try:
+
+        def try_each() -> None:
             for call in self.finder.models()[:_MOST_MODELS]:
                 with suppress(OutOfSteps, RecursionError):
                     if model := self.model(call):
                         sizes = model.accepted and model.accepted.constraints
                         key = (*model[:5], model.guessed or model.outputs, sizes)
                         found.setdefault(key, model)
+
+        try:
+            with_deep_stack(try_each)
         finally:
-            sys.setrecursionlimit(limit)
             self.finder.seen = self.vague | self.finder.seen
         return list(found.values())
 

@@ -112,7 +112,10 @@ def _count(cx: Machine, place: Place, callee: Value, operands: list[Value], resu
     elif isinstance(callee, Unknown):
         name = callee.name
         if cx.world.makes_tensors(name):
-            cx.tally.miss(place, name)
+            # A method of an unknown value, such as `x.numpy()`, only sounds like a library.
+            cx.tally.miss(
+                place, name if isinstance(callee, External) or "." in name else f".{name}"
+            )
         elif not (isinstance(callee, External) or cx.world.is_library(name.partition(".")[0])):
             if tensors_in(operands):
                 cx.tally.miss(
