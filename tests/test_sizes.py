@@ -160,3 +160,9 @@ def test_a_witness_respects_bounds_and_facts():
     assert witness([last], lambda rows: rows > 8) is None
     assume_unequal(last, 2)
     assert witness([last * 2], lambda twice: twice > 2) == (6,)
+
+
+def test_a_maximum_is_printed_as_one():
+    rows = symbol("rows")
+    assert str(maximum(rows - 60, 0)) == "max(rows - 60, 0)"
+    assert str(9 - minimum(rows, 60)) == "-min(rows, 60) + 9"

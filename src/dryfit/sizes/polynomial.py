@@ -146,6 +146,8 @@ class Sym:
             parts = [
                 f"({a})" if isinstance(a, Quotient) and not alone else str(a) for a in monomial
             ]
+            if factor < 0 and len(monomial) == 1 and (maximum := _negated(monomial[0])):
+                parts, factor = [maximum], -factor
             if abs(factor) != 1 or not parts:
                 parts.insert(0, str(abs(factor)))
             sign = (" - " if text else "-") if factor < 0 else (" + " if text else "")
@@ -273,6 +275,15 @@ def _substitute_atom(atom: Atom, lookup: Callable[[Symbol], Size | None]) -> Siz
     if isinstance(gap, int):
         return left if gap <= 0 else right
     return compound(Minimum, left, right)
+
+
+def _negated(atom: Atom) -> str:
+    """A minimum of negatives is how a maximum is kept, and reads better as one."""
+    if not isinstance(atom, Minimum):
+        return ""
+    terms = (*terms_of(atom.left).items(), *terms_of(atom.right).items())
+    negative = all(factor < 0 for monomial, factor in terms if monomial)
+    return f"max({-atom.left}, {-atom.right})" if negative else ""
 
 
 def _operand(size: Size) -> str:

@@ -6,6 +6,7 @@ A layer's class states its parameters in `_signature`, and its number of spatial
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Sequence
 from functools import cache
 
@@ -98,8 +99,9 @@ class Settings:
 
     def require_built_for(self, shape: Shape | None, given: Size, built: Size, unit: str) -> None:
         def fault(mine: Size, theirs: Size) -> Mismatch:
+            one = re.sub(r"s\b", "", unit, count=1)
             message = (
-                f"this {self.title} was built for {theirs} {unit}, "
+                f"this {self.title} was built for {theirs} {one if theirs == 1 else unit}, "
                 f"but is given {mine} in {show(shape)}"
             )
             advice = "a layer keeps the size of its first input: give it that, or use another layer"
