@@ -43,6 +43,16 @@ def is_crash(answer):
     return answer.get("fails") not in (None, "killed", "MemoryError", "ResourceExhaustedError")
 
 
+def is_executed(subject, code, line):
+    """Whether the run gets to a line: its loops are cut short, so it may skip every 100th step's."""
+    lines = code.split("\n")
+    text = lines[line - 1]
+    if text.endswith(":") or text.lstrip().startswith("@"):
+        return True
+    lines[line - 1] = text[: -len(text.lstrip())] + "__import__('os')._exit(1)"
+    return "fails" in run_for_real([(subject, "\n".join(lines))])[0]
+
+
 def judge(subject, line, code, answer):
     """The verdict's name, and what to show a person about it."""
     outcome = follow_code(subject, code)
@@ -52,11 +62,12 @@ def judge(subject, line, code, answer):
     if "fails" in answer and not is_crash(answer):
         return "too slow to label", ""
     if "fails" not in answer:
-        return (
-            ("false error", f"line {errors[0].line}: {errors[0].message}")
-            if errors
-            else ("runs, quiet", "")
-        )
+        if not errors:
+            return "runs, quiet", ""
+        reached = [error for error in errors if is_executed(subject, code, error.line)]
+        first = (reached or errors)[0]
+        verdict = "false error" if reached else "error where the run did not go"
+        return verdict, f"line {first.line}: {first.message}"
     shown = {place.line for finding in errors for place in (finding, *finding.related)}
     if shown & {line, *answer["lines"]}:
         return "found", ""

@@ -118,9 +118,14 @@ def _character(cx: Machine, text: str | bytes, key: Value) -> Value:
         return cx.throw(type(error).__name__)
 
 
+def _is_no_array(sequence: tuple[Value, ...] | ListValue) -> bool:
+    """A model may let a list stand in for an array, but not one that the user wrote, or a tuple of names."""
+    names = isinstance(sequence, tuple) and all(isinstance(item, str) for item in sequence)
+    return names or getattr(sequence, "origin", None) is not None
+
+
 def _element(cx: Machine, sequence: tuple[Value, ...] | ListValue, key: Value) -> Value:
-    # Only a list that the user wrote out is surely not a model's stand-in for an array.
-    if isinstance(key, Tensor) and getattr(sequence, "origin", None) and not cx.frame.library:
+    if isinstance(key, Tensor) and _is_no_array(sequence) and not cx.frame.library:
         if any(below(1, size) for size in key.shape or ()):
             message = f"a list takes one number as its index, not {show(key.shape)}"
             cx.fail(Mismatch("index", message, key, raises="TypeError"), [key])
@@ -131,10 +136,10 @@ def _element(cx: Machine, sequence: tuple[Value, ...] | ListValue, key: Value) -
     if isinstance(index, int) and not isinstance(contents, Runs):
         if -len(contents) <= index < len(contents):
             return contents[index]
-        if isinstance(sequence, ShapeTuple) and sequence.tensor is not None:
+        if isinstance(sequence, ShapeTuple) and (owner := sequence.tensor or sequence.cut_from):
             has = counted(len(contents), "axis", "axes")
             message = f"there is no axis {index} in the shape {show(contents)}, which has {has}"
-            cx.fail(Mismatch("axis", message, raises="IndexError"), [sequence.tensor])
+            cx.fail(Mismatch("axis", message, raises="IndexError"), [owner])
             return Unknown()
         return cx.throw("IndexError")
     return item_at(runs_of(contents), index)
@@ -171,7 +176,9 @@ def _slice(sequence: tuple[Value, ...] | ListValue, key: slice) -> Value:
         return ListValue(_slice_runs(runs_of(contents), span), kind)
     taken = contents[span.as_slice()]
     if isinstance(sequence, ShapeTuple):
-        return shape_tuple(taken, None, sequence.kind)
+        part = shape_tuple(taken, None, sequence.kind)
+        part.cut_from = sequence.tensor or sequence.cut_from
+        return part
     if isinstance(sequence, tuple):
         return taken
     result = ListValue(taken, kind)

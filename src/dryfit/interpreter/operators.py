@@ -86,7 +86,7 @@ def check_single(cx: Machine, value: Value) -> None:
 
 def check_field(cx: Machine, spec: str, value: Value) -> None:
     """A format for a number takes no array."""
-    if spec.endswith(tuple("dfeg")) and not cx.frame.library:
+    if spec.endswith(tuple("difeg")) and not cx.frame.library:
         check_single(cx, value)
 
 

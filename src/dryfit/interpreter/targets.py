@@ -80,9 +80,10 @@ def _unpacked(cx: Machine, target: ast.Tuple | ast.List, value: Value) -> Sequen
 
 def _refuse(cx: Machine, value: Value, count: int) -> None:
     names = counted(count, "name")
-    if isinstance(value, ShapeTuple) and value.tensor is not None:
-        message = f"the shape {show(value)} cannot be unpacked into {names}"
-        cx.fail(Mismatch("shape-unpack", message, raises="ValueError"), [value.tensor])
+    if isinstance(value, ShapeTuple) and (owner := value.tensor or value.cut_from):
+        part = "" if value.tensor else f"part {show(value)} of the "
+        message = f"the {part}shape {show(owner.shape if part else value)} cannot be unpacked into {names}"
+        cx.fail(Mismatch("shape-unpack", message, raises="ValueError"), [owner])
     elif isinstance(value, Tensor) and value.shape:
         rows = value.shape[0]
         cures = [(rows, count)] if isinstance(rows, int) else []

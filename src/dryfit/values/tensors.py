@@ -208,6 +208,8 @@ class ShapeTuple(tuple[Value, ...]):
 
     kind = "tuple"
     tensor: Tensor | None = None
+    # For a slice of a shape, which is no tensor's shape itself.
+    cut_from: Tensor | None = None
 
     @property
     def origin(self) -> Origin | None:

@@ -86,7 +86,9 @@ def make_tuple(cx: Machine, iterable: Value = ()) -> Value:
     if isinstance(iterable, OpenShape):
         return OpenShape(iterable.axes)
     if isinstance(iterable, ShapeTuple):
-        return shape_tuple(iterable, iterable.tensor)
+        plain = shape_tuple(iterable, iterable.tensor)
+        plain.cut_from = iterable.cut_from
+        return plain
     found = cx.collect(iterable)
     items = found.items
     return ListValue(found.runs, "tuple") if items is None else items
