@@ -48,12 +48,14 @@ def shapes_met(subject, code):
 
     def noting(*arguments):
         result = stamp(*arguments)
-        for tensor in tensors_in(result):
+        for tensor in tensors_in([result]):
             found.add(tuple(s if isinstance(s, int) else None for s in tensor.shape or ()))
         return result
 
     with patch.object(natives, "stamp", noting):
-        follow_code(subject, code, fragments=False)
+        outcome = follow_code(subject, code, fragments=False)
+    if outcome.machine.bugs:
+        raise outcome.machine.bugs[0]
     return found
 
 

@@ -39,6 +39,16 @@ def keras_program(*layers, x="(8, 6)", y="np.zeros((8, 3))", loss="mse"):
 # A faulty program, a part of it, what the fix puts in that part's place, and whether it is safe.
 EDITS = {
     "the real batch size": (LAST_BATCH, "zeros(4,", "zeros(x.size(0),", True),
+    "no variable of another function": (
+        TORCH + "def tag(notes):\n    return notes[..., None] * torch.ones(7)\n"
+        "songs = torch.zeros(22, 12)\n"
+        "for start in range(0, 22, 5):\n    notes = songs[start : start + 5]\n"
+        "    scores = tag(notes)\n"
+        "right = scores == notes\n",
+        "scores ==",
+        "scores.argmax(-1) ==",
+        False,
+    ),
     "a width after flattening": (WIDTH, "4 * 8 * 8", "4 * 6 * 6", False),
     "a stride": (
         TF1 + "x, k = tf.zeros([2, 4, 4, 3]), tf.zeros([3, 3, 5, 3])\n"

@@ -147,10 +147,17 @@ def _squeezes(scene: Scene) -> Iterator[Candidate]:
             yield candidate(INTENDED, f"squeeze only `{name}={text}`", edit)
 
 
+def _own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
+    for node in ast.iter_child_nodes(scope):
+        yield node
+        if not isinstance(node, ast.FunctionDef | ast.Lambda | ast.ClassDef | ast.comprehension):
+            yield from _own_nodes(node)
+
+
 def _bound_before(scope: ast.AST, line: int) -> set[str]:
     return {
         node.arg if isinstance(node, ast.arg) else node.id
-        for node in ast.walk(scope)
+        for node in _own_nodes(scope)
         if isinstance(node, ast.arg)
         or (isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
         if node.lineno < line or isinstance(node, ast.arg)
