@@ -41,12 +41,21 @@ EDITS = {
     "the real batch size": (LAST_BATCH, "zeros(4,", "zeros(x.size(0),", True),
     "no variable of another function": (
         TORCH + "def tag(notes):\n    return notes[..., None] * torch.ones(7)\n"
-        "songs = torch.zeros(22, 12)\n"
+        "songs = torch.randint(7, (22, 12))\n"
         "for start in range(0, 22, 5):\n    notes = songs[start : start + 5]\n"
         "    scores = tag(notes)\n"
         "right = scores == notes\n",
         "scores ==",
         "scores.argmax(-1) ==",
+        False,
+    ),
+    "a resize between symbolic tensors of free size": (
+        KERAS + "import tensorflow as tf\nimage = keras.Input((None, None, 3))\n"
+        "up = layers.UpSampling2D()(layers.MaxPooling2D()(image))\n"
+        "model = keras.Model(image, layers.Concatenate()([up, image]))\n"
+        "model.predict(np.zeros((1, 9, 9, 3)))\n",
+        "[up, image]",
+        "[layers.Lambda(lambda pair: tf.image.resize(pair[0], tf.shape(pair[1])[1:3]))([up, image]), image]",
         False,
     ),
     "a width after flattening": (WIDTH, "4 * 8 * 8", "4 * 6 * 6", False),

@@ -288,6 +288,12 @@ def _resized(scene: Scene) -> Iterator[Candidate]:
         text = f"{module}.interpolate({text}, size={like}.shape[2:])"
     elif deep.value.node and layers and (spelled := sibling(source, layers[0], "Resizing")):
         text, imports = f"{spelled[0]}(*{like}.shape[1:3])({text})", spelled[1]
+    elif layers and (spelled := sibling(source, layers[0], "Lambda")):
+        # Keras 3 lets TensorFlow's functions take a model's symbolic tensors only inside a layer.
+        module, imports = tensor_module(source)
+        resized = f"{module}.image.resize(pair[0], {module}.shape(pair[1])[1:3])"
+        text = f"{spelled[0]}(lambda pair: {resized})([{text}, {like}])"
+        imports += spelled[1]
     else:
         module, imports = tensor_module(source)
         text = f"{module}.image.resize({text}, {module}.shape({like})[1:3])"
