@@ -282,7 +282,8 @@ def _resized(scene: Scene) -> Iterator[Candidate]:
         like, indent = unused_name(source, "skip"), indentation(source, statement)
         line = f"{like} = {source.text_of(skip.node)}{'; ' if indent is None else chr(10) + indent}"
         naming = (before(source, statement, line), replace(source, skip.node, like))
-    layers = [call.func for _, call in scene.calls if last_name(call).startswith(("Conv", "UpS"))]
+    made = scene.all_calls("Conv2D", "Conv2DTranspose", "UpSampling2D")
+    layers = [call.func for at, call in made if at.path == place.path]
     if deep.value.kind.startswith("torch"):
         module, imports = torch_functional(source)
         text = f"{module}.interpolate({text}, size={like}.shape[2:])"
