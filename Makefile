@@ -1,15 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint old-frameworks
+.PHONY: demo test checker lint old-frameworks
 
 # The examples are faulty on purpose, so findings are not a failure here.
 demo: .venv-demo/installed
 	.venv-demo/bin/dryfit check --exit-zero examples/faults
 
-test: lint
+test: .venv/installed
+	$(MAKE) -j2 --output-sync checker kit-tensorflow lint kit-jax kit-torch
+
+checker: .venv/installed
 	$(BIN)/pytest -q -n 2 --ignore tests/kit --require-samples
-	$(MAKE) -j2 --output-sync kit-tensorflow kit-jax kit-torch
 
 # Keras chooses its backend once for each process.
 kit-%: .venv/installed
@@ -26,9 +28,10 @@ lint: .venv/installed
 	.venv-demo/bin/pip install -q -e .
 	touch $@
 
+# The tests import a small part of the frameworks, so compiling all of them would waste minutes.
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q -e ".[dev]"
+	$(BIN)/pip install -q --no-compile -e ".[dev]"
 	touch $@
 
 # Needed only to record new samples on old releases; `make test` replays what is recorded.

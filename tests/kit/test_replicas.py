@@ -30,7 +30,7 @@ def run_scenarios(folder, settings):
             processes.append(stack.enter_context(process))
             stack.callback(process.kill)
         for process in processes:
-            assert process.wait(timeout=300) == 0
+            assert process.wait(timeout=600) == 0
     return [pickle.loads(path.read_bytes()) for path in paths]
 
 
