@@ -284,10 +284,11 @@ def _resized(scene: Scene) -> Iterator[Candidate]:
         naming = (before(source, statement, line), replace(source, skip.node, like))
     made = scene.all_calls("Conv2D", "Conv2DTranspose", "UpSampling2D")
     layers = [call.func for at, call in made if at.path == place.path]
+    is_fixed = deep.value.node and all(isinstance(s, int) for s in (deep.value.shape or ())[1:3])
     if deep.value.kind.startswith("torch"):
         module, imports = torch_functional(source)
         text = f"{module}.interpolate({text}, size={like}.shape[2:])"
-    elif deep.value.node and layers and (spelled := sibling(source, layers[0], "Resizing")):
+    elif is_fixed and layers and (spelled := sibling(source, layers[0], "Resizing")):
         text, imports = f"{spelled[0]}(*{like}.shape[1:3])({text})", spelled[1]
     elif layers and (spelled := sibling(source, layers[0], "Lambda")):
         # Keras 3 lets TensorFlow's functions take a model's symbolic tensors only inside a layer.
