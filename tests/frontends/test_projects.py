@@ -6,7 +6,6 @@ import pty
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -177,7 +176,12 @@ def on_a_terminal(*words):
     terminal, errors = pty.openpty()
     environment = {**os.environ, "TERM": "xterm"}
     process = subprocess.Popen(
-        [*COMMAND, *words], stdout=subprocess.PIPE, stderr=errors, env=environment
+        [*COMMAND, *words],
+        stdout=subprocess.PIPE,
+        stderr=errors,
+        env=environment,
+        # A shell starts its background jobs with interrupts ignored, and their children inherit that.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     os.close(errors)
     return process, terminal
@@ -206,11 +210,11 @@ def test_workers_end_with_the_command(project, sent, status):
     process, terminal = on_a_terminal("--jobs", "2")
     read_until(terminal, b"1/201")
     process.send_signal(sent)
-    start = time.monotonic()
     # Both streams close only when every worker has ended.
-    assert b"Traceback" not in read_until(terminal, b"never")
+    shown = read_until(terminal, b"never")
+    assert b"Traceback" not in shown
+    assert b"100/201" not in shown
     assert (process.communicate()[0], process.returncode) == (b"", status)
-    assert time.monotonic() - start < 30
 
 
 def test_the_function_returns_the_report_of_the_command(project, report):

@@ -54,9 +54,8 @@ def _with(finding: Finding, fixes: tuple[Fix, ...]) -> Finding:
     related = list(finding.related)
     for fix in fixes[:1]:
         at = fix.edits[0]
-        if all(
-            (p.path, p.cell, p.line) != (at.path, at.cell, at.line) for p in (finding, *related)
-        ):
+        shown: list[Finding | Related] = [finding, *related]
+        if all((p.path, p.cell, p.line) != (at.path, at.cell, at.line) for p in shown):
             origins = [place for place in related if place.role == ORIGIN]
             if len(related) == MOST_RELATED:
                 related.remove(origins[-1])

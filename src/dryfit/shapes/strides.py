@@ -21,9 +21,11 @@ def dense(shape: Shape, order: Sequence[int] | None = None) -> Shape:
 
 def repacked(shape: Shape, strides: Shape) -> Shape | None:
     """The strides of a copy that keeps the order of the axes in memory, if that order is certain."""
-    order = sorted(
-        range(len(shape)), key=cmp_to_key(lambda a, b: -1 if below(strides[b], strides[a]) else 1)
-    )
+
+    def wider_first(a: int, b: int) -> int:
+        return -1 if below(strides[b], strides[a]) else 1
+
+    order = sorted(range(len(shape)), key=cmp_to_key(wider_first))
     steps = [strides[axis] for axis in order if not same(shape[axis], 1)]
     return dense(shape, order) if all(below(b, a) for a, b in pairwise([*steps, 0])) else None
 
