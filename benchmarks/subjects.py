@@ -22,13 +22,12 @@ import sys
 sys.path.append({str(Path(__file__).parent)!r})
 import stand_ins
 stand_ins.install(globals().get("keras"))
-# Each program runs in a fork, which would import these again, and copy the heap to collect it.
-import contextlib, gc
+# Each program runs in a fork, which would import these again.
+import contextlib
 slow = ["matplotlib.pyplot", "pandas", "sklearn.model_selection"]
 for name in slow + ["torch._dynamo"] * ("torch" in globals()):
     with contextlib.suppress(ImportError):
         __import__(name)
-gc.set_threshold(500000)
 """
 _CASE_ENVIRONMENTS = {
     "keras-3": "current",

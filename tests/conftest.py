@@ -1,5 +1,7 @@
 """With `--require-samples`, a run fails if there is a library model that none of its tests used."""
 
+import gc
+
 import pytest
 
 from benchmarks.modelled import modelled_names
@@ -15,6 +17,11 @@ WITHOUT_A_JUDGE = {
     *("torch.Tensor.pin_memory", "torch.Tensor.xpu"),  # they need an accelerator
     "torch.distributed.recv_object_list",  # it needs a second process
 }
+
+
+def pytest_configure():
+    """As in the command, frequent collection only costs time."""
+    gc.set_threshold(100_000)
 
 
 def pytest_addoption(parser):

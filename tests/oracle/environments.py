@@ -1,10 +1,13 @@
 """The real frameworks that judge dryfit, and the store of what they answered."""
 
+import atexit
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,32 +76,49 @@ ENVIRONMENTS = {
 }
 
 
-def ask(name, jobs, preload=""):
-    """The answers of a real framework to sample or program jobs (see worker.py)."""
+# Workers that wait for jobs, by what they have loaded. A framework takes seconds to import.
+_IDLE = defaultdict(list)
+
+
+def _start(name, preload):
     environment = ENVIRONMENTS[name]
     python = ROOT / ".frameworks" / environment.folder / "bin" / "python"
     if environment.folder and not python.exists():
         raise SystemExit(f"{name} is not installed: run `make old-frameworks`")
+    home = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, home, ignore_errors=True)
     variables = {
         **os.environ,
         "TF_CPP_MIN_LOG_LEVEL": "3",
         "CUDA_VISIBLE_DEVICES": "",
         "KERAS_BACKEND": "tensorflow",
+        "KERAS_HOME": str(home),
         "MPLBACKEND": "Agg",
         **dict(environment.variables),
     }
-    answers, start = [], environment.imports + environment.preparation + preload
+    start = environment.imports + environment.preparation + preload
+    command = [python if environment.folder else sys.executable, _WORKER, start]
+    with open(home / "log", "w") as log:
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log}
+        worker = subprocess.Popen(command, env=variables, text=True, **pipes)
+    if not worker.stdout.readline():
+        raise RuntimeError(f"{name} did not start: {(home / 'log').read_text()[-2000:]}")
+    return worker
+
+
+def ask(name, jobs, preload=""):
+    """The answers of a real framework to sample or program jobs (see worker.py)."""
+    answers, idle = [], _IDLE[name, preload]
     while len(answers) < len(jobs):
-        with tempfile.TemporaryDirectory() as scratch:
-            request, output = Path(scratch, "jobs"), Path(scratch, "answers")
-            request.write_text(json.dumps({"preload": start, "jobs": jobs[len(answers) :]}))
-            command = [python if environment.folder else sys.executable, _WORKER, request, output]
-            done = subprocess.run(
-                command, env={**variables, "KERAS_HOME": scratch}, capture_output=True
-            )
-            if not output.exists():
-                raise RuntimeError(f"{name} did not start: {done.stderr.decode()[-2000:]}")
-            answers += map(json.loads, output.read_text().splitlines())
+        try:
+            worker = idle.pop()
+        except IndexError:
+            worker = _start(name, preload)
+        with tempfile.NamedTemporaryFile("r") as output:
+            print(json.dumps([jobs[len(answers) :], output.name]), file=worker.stdin, flush=True)
+            if worker.stdout.readline():
+                idle.append(worker)
+            answers += map(json.loads, output)
         if len(answers) < len(jobs):
             answers.append({"fails": "killed", "message": ""})
     return answers

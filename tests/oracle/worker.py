@@ -1,9 +1,11 @@
 """Runs jobs on a real framework. It must work on Python 3.6, and imports nothing of dryfit.
 
-Usage: worker.py JOBS ANSWERS. Each answer is appended as one line, so that a crash loses one job.
+Usage: worker.py PRELOAD. Each line of input is a list of jobs and a file for their answers, and is served
+by a fork. Each answer is appended as one line, so that a crash loses one job. An empty line says "ready".
 """
 
 import ast
+import gc
 import json
 import os
 import runpy
@@ -136,17 +138,33 @@ def run_program(job):
     return json.loads(text) if text else {"fails": "killed", "message": ""}
 
 
-def main():
-    warnings.simplefilter("ignore")
-    with open(sys.argv[1]) as file:
-        request = json.load(file)
-    exec(request["preload"], {})
-    with open(sys.argv[2], "a") as answers:
-        for job in request["jobs"]:
+def answer_all(jobs, path):
+    with open(path, "a") as answers:
+        for job in jobs:
             signal.alarm(0 if "folder" in job else SECONDS)
             run = run_program if "folder" in job else trace_sample if TRACED else run_sample
             answers.write(json.dumps(run(job)) + "\n")
             answers.flush()
+
+
+def main():
+    warnings.simplefilter("ignore")
+    requests, ready = os.fdopen(os.dup(0)), os.dup(1)
+    # The jobs must not read the requests, nor print among the replies.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    # A full collection walks the whole framework, and makes a fork copy it.
+    gc.set_threshold(500000)
+    exec(sys.argv.pop(), {})
+    os.write(ready, b"\n")
+    for request in requests:
+        if os.fork() == 0:
+            try:
+                answer_all(*json.loads(request))
+            finally:
+                os._exit(0)
+        os.wait()
+        os.write(ready, b"\n")
     os._exit(0)
 
 
