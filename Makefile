@@ -28,10 +28,11 @@ lint: .venv/installed
 	.venv-demo/bin/pip install -q -e .
 	touch $@
 
-# The tests import a small part of the frameworks, so compiling all of them would waste minutes.
+# uv unpacks the frameworks minutes faster than pip, but has to be told where pip finds local wheels.
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q --no-compile -e ".[dev]"
+	$(BIN)/pip install -q uv
+	$(BIN)/uv pip install -q --python .venv $(addprefix --find-links=,$(PIP_FIND_LINKS)) -e ".[dev]"
 	touch $@
 
 # Needed only to record new samples on old releases; `make test` replays what is recorded.
