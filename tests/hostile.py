@@ -7,6 +7,10 @@ _BRANCHES = "".join(f"if flag{n}:\n    x = np.concatenate([x, x[:{n}]])\n" for n
 _NESTED = "".join(f"{' ' * n}if flag{n}:\n" for n in range(90)) + " " * 90 + "y = 1\n"
 _LOOPS = "".join(f"{' ' * n}for i{n} in range(50):\n" for n in range(19)) + " " * 19 + "k = i0\n"
 _DOUBLING = "".join(f"def f{n}(x):\n    return f{n + 1}(x) + f{n + 1}(x)\n" for n in range(60))
+_CYCLE = "".join(
+    f"def f{n}(t):\n    if t.a:\n        f{(n + 1) % 5}(t.b), f{(n + 1) % 5}(t.c)\n"
+    for n in range(5)
+)
 _ALIASES = "a0: &a0 [1, 1]\n" + "".join(
     f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 14)
 )
@@ -37,6 +41,8 @@ PROGRAMS = {
     "a list that grows as it is read": "a = [1]\nif flag:\n    for v in a:\n        a.append(v)\n",
     "recursion": "def f(n):\n    return f(n + 1)\nf(0)\n",
     "recursion that forks": "def f(n):\n    return f(n + 1) + f(n + 2)\nf(0)\n",
+    "a walk over an unknown tree": "def f(t):\n    for child in t.children():\n        f(child)\nf(root)\n",
+    "functions that call each other": _CYCLE + "f0(root)\n",
     "calls that double": _DOUBLING + "f0(1)\n",
     "attributes that recurse": (
         "class A:\n    def __getattr__(self, name):\n        return self.other\nA().x\n"

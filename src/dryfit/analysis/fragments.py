@@ -11,6 +11,7 @@ from dryfit.findings.faults import CERTAIN, POSSIBLE
 from dryfit.interpreter import Machine
 from dryfit.interpreter.branches import doubting
 from dryfit.interpreter.calls import new_instance
+from dryfit.interpreter.headway import Stalled, reviewed
 from dryfit.interpreter.parameters import ANY_KEYWORDS
 from dryfit.interpreter.signals import Stop
 from dryfit.sizes import Place
@@ -62,6 +63,7 @@ class _Fragments:
     def __init__(self, cx: Machine, source: Source) -> None:
         self.cx, self.source = cx, source
         self.done: set[object] = set()
+        self.self_mentions: dict[ast.AST, int] = {}
         self.has_entry_point = any(any(found.values()) for found in cx.tally.operations.values())
 
     @cached_property
@@ -81,7 +83,7 @@ class _Fragments:
         functions = [d for d in own if isinstance(d, Function) and d.node not in called]
         functions = [function for function in functions if not self.is_overridden(function)]
         owners = {function.owner for function in functions}
-        loose = [function for function in functions if function.owner is None]
+        loose = {function for function in functions if function.owner is None}
         return [d for d in own if (d in owners or d in loose) and _node(d) not in self.done]
 
     def is_overridden(self, method: Function) -> bool:
@@ -138,8 +140,10 @@ class _Fragments:
         if definition.place is None or not isinstance(definition.place.node, ast.ClassDef):
             return False
         # A class names itself in `super(Name, self)`.
-        inside = [getattr(node, "id", "") for node in ast.walk(definition.place.node)]
-        return self.mentions[definition.name] > inside.count(definition.name)
+        if (node := definition.place.node) not in self.self_mentions:
+            inside = [getattr(part, "id", "") for part in ast.walk(node)]
+            self.self_mentions[node] = inside.count(definition.name)
+        return self.mentions[definition.name] > self.self_mentions[node]
 
     def attempt(
         self,
@@ -167,11 +171,18 @@ class _Fragments:
         if _input_kind(callee) and any(callee is held for held in self.variables()):
             elsewhere = False  # the program made this very model, and keeps it in order to call it
         doubt = POSSIBLE if elsewhere and self.has_entry_point else CERTAIN
+        call, mark, faults = partial(cx.call, callee, args, kwargs), HEAP.mark(), len(cx.faults)
         try:
-            return doubting(
-                cx, doubt, partial(self._exhaust, partial(cx.call, callee, args, kwargs))
-            )
+            with reviewed(cx):
+                return doubting(cx, doubt, partial(self._exhaust, call))
         except Stop:
+            return MISSING
+        except Stalled:
+            HEAP.undo(mark)
+            del cx.faults[
+                faults:
+            ]  # some may rest on a guess about a loop that was yet to be tested
+            cx.note(f"`{function.name}` was given up: it branches on and on, and meets no tensor")
             return MISSING
         finally:
             cx.assumptions.pop()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from dryfit.interpreter.branches import within
 from dryfit.interpreter.escapes import escape, escape_callback
+from dryfit.interpreter.failures import expects_failure
 from dryfit.interpreter.natives import call_native
 from dryfit.interpreter.parameters import bind, is_generator
 from dryfit.interpreter.signals import Abandon, Frame, Guard, OutOfSteps
@@ -107,13 +108,15 @@ def _activate(
     consumer: Callable[[Value], None] | None,
 ) -> Value:
     node = function.node
-    if len(cx.active) > _DEEPEST_CALL or _recurses_blindly(cx, node):
+    # A walk over an unknown tree ends where a loop is empty, as other recursion does at a test.
+    undecided = cx.open_branches + (0 if function.module.library else cx.open_loops)
+    if len(cx.active) > _DEEPEST_CALL or _recurses_blindly(cx, function, undecided):
         return Failed()
     outer, here = cx.frame, cx.here
     frame = cx.frame = Frame(scope, outer, here if here.path else None, function)
     frame.receiver, frame.consumer = receiver, consumer
     guard = frame.guard = Guard()
-    cx.active.append((node, cx.open_branches))
+    cx.active.append((node, undecided, function.module.library))
     try:
         if isinstance(node, ast.Lambda):
             return cx.evaluate(node.body)
@@ -135,11 +138,15 @@ def _activate(
             scope.cells.retire()
 
 
-def _recurses_blindly(cx: Machine, node: ast.AST) -> bool:
-    if not cx.open_branches:
+def _recurses_blindly(cx: Machine, function: Function, undecided: int) -> bool:
+    """The user's functions share one allowance, or a cycle of several would multiply it."""
+    if not undecided:
         return False
-    depths = {branches for active, branches in cx.active if active is node}
-    return len(depths | {cx.open_branches}) > _UNDECIDED_RECURSION + 1
+    calls = {(node, depth) for node, depth, _ in cx.active if node is function.node}
+    if calls and not function.module.library:
+        calls = {(node, depth) for node, depth, library in cx.active if not library}
+    calls.add((function.node, undecided))
+    return len(calls) - len({node for node, _ in calls}) > _UNDECIDED_RECURSION
 
 
 def _instantiate(cx: Machine, cls: Class, args: Sequence[Value], kwargs: dict[str, Value]) -> Value:
@@ -175,6 +182,8 @@ def _call_unknown(cx: Machine, callee: Value, args: Sequence[Value]) -> Value:
     cx.unfollowed += 1
     for arg in args:
         escape_callback(arg)
+        if isinstance(arg, Function) and expects_failure(callee):
+            cx.called.add(arg.node)  # so that it is not checked as a fragment
         if not harmless:
             escape(arg)
     data = isinstance(callee, Unknown) and callee.data

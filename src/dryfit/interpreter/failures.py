@@ -37,6 +37,11 @@ def class_names(value: Value) -> list[str]:
     return [getattr(cls, "name", "").removesuffix("()").rpartition(".")[2] or "Exception"]
 
 
+def expects_failure(value: Value) -> bool:
+    """Whether it is, or comes from, a test library's `raises`, `assertRaises` or one of their kin."""
+    return isinstance(value, Unknown) and "raises" in value.name.rpartition(".")[2].lower()
+
+
 def is_handled(cx: Machine, names: frozenset[str]) -> bool:
     return any(names & handler for handler in cx.handlers)
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from dryfit.interpreter.branches import with_cleanup
-from dryfit.interpreter.failures import class_names, with_bases
+from dryfit.interpreter.failures import class_names, expects_failure, with_bases
 from dryfit.interpreter.names import store_name
 from dryfit.interpreter.places import locate
 from dryfit.interpreter.signals import Attempt, Endless, Exit, Signal, Thrown
@@ -60,22 +61,29 @@ def run_try(cx: Machine, node: ast.Try | ast.TryStar) -> None:
     with_cleanup(cx, lambda: _try_except(cx, node), finish)
 
 
+@contextmanager
+def _attempting(cx: Machine, attempt: Attempt) -> Iterator[None]:
+    frame = cx.frame
+    cx.handlers.append(attempt.catches)
+    cx.attempts.append(attempt)
+    # What the program is ready to see fail says nothing about the sizes afterwards.
+    learning, FACTS.learning = FACTS.learning, FACTS.learning and not attempt.catches
+    try:
+        yield
+    finally:
+        FACTS.learning = learning
+        cx.handlers.pop()
+        cx.attempts.pop()
+        cx.frame = frame
+
+
 def _try_except(cx: Machine, node: ast.Try | ast.TryStar) -> None:
     catches = [_catches(cx, handler) for handler in node.handlers]
     frame, mark, unfollowed = cx.frame, HEAP.mark(), cx.unfollowed
     attempt = Attempt(frozenset().union(*catches), mark)
-    cx.handlers.append(attempt.catches)
-    cx.attempts.append(attempt)
-    # What the program is ready to see fail says nothing about the sizes afterwards.
-    learning, FACTS.learning = FACTS.learning, FACTS.learning and not node.handlers
     try:
-        try:
+        with _attempting(cx, attempt):
             cx.run(node.body)
-        finally:
-            FACTS.learning = learning
-            cx.handlers.pop()
-            cx.attempts.pop()
-            cx.frame = frame
     except Thrown as thrown:
         for handler, names in zip(node.handlers, catches, strict=True):
             if names & thrown.names:
@@ -164,7 +172,10 @@ def run_with(
         return cx.call_method(manager, "__exit__", *details) is True and thrown
 
     locate(cx, item.context_expr)
-    if not isinstance(manager, Instance):
+    if expects_failure(manager):
+        with suppress(Thrown), _attempting(cx, Attempt(with_bases(["Exception"]), HEAP.mark())):
+            body(Unknown())
+    elif not isinstance(manager, Instance):
         body(manager if isinstance(manager, Tensor) else Unknown())
     elif "__generator__" in manager.cells:
         _with_generator(cx, manager.cells["__generator__"], body)

@@ -87,9 +87,14 @@ def repeat(cx: Machine, loop: Loop) -> None:
         # Some of the paths that were joined may really have left it empty.
         cx.branch(compare_sizes("<", 0, length), partial(_unroll, cx, loop), lambda: None, CERTAIN)
         return
+    is_open = isinstance(length, Sym)
     if isinstance(length, Sym):
         assume_at_most(1, length)
-    _unroll(cx, loop)
+    cx.open_loops += is_open
+    try:
+        _unroll(cx, loop)
+    finally:
+        cx.open_loops -= is_open
 
 
 def _unroll(cx: Machine, loop: Loop) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Sequence
+from math import inf
 from typing import Any, Protocol
 
 from dryfit.findings.faults import POSSIBLE, Fault
@@ -119,8 +120,11 @@ class Machine:
         self.guards: list[Guard] = []
         self.handlers: list[frozenset[str]] = []
         self.attempts: list[Attempt] = []
-        self.active: list[tuple[ast.AST, int]] = []
+        # The running functions, each with the undecided tests before it and whether it is a library's.
+        self.active: list[tuple[ast.AST, int, bool]] = []
         self.open_branches = 0
+        # Loops under way whose number of trips is not known.
+        self.open_loops = 0
         # Calls so far that were not followed.
         self.unfollowed = 0
         # Errors so far that Python itself would have raised.
@@ -130,6 +134,11 @@ class Machine:
         self.step_budget = STEP_BUDGET
         # Layers and variables made so far. A loop that makes them is unrolled further.
         self.built = 0
+        # Tensors made so far.
+        self.stamped = 0
+        # The step at which a fragment must next show headway, and what it had gained at the last.
+        self.next_review: float = inf
+        self.gains = 0
         self.replay: Substitution | None = None
         self.surfaces: list[tuple[Place, str]] = []
         self.assumptions: list[str] = []

@@ -120,6 +120,7 @@ def stamp(
         return [size if id(origin_of(size)) in kept else _made_at(place, size) for size in found]
 
     def stamped(tensor: Tensor) -> Tensor:
+        cx.stamped += 1
         shape = tensor.shape
         new = Tensor(
             None if shape is None else sizes(shape), tensor.dtype, top=tensor.top, kind=kind

@@ -14,6 +14,7 @@ from dryfit.interpreter.branches import within
 from dryfit.interpreter.carried import run_trip
 from dryfit.interpreter.definitions import define_class, define_function
 from dryfit.interpreter.expressions import SIGNS
+from dryfit.interpreter.headway import review
 from dryfit.interpreter.loops import Loop, repeat
 from dryfit.interpreter.names import declare
 from dryfit.interpreter.patterns import run_match
@@ -31,6 +32,8 @@ def run(cx: Machine, body: Sequence[ast.stmt]) -> None:
     cx.steps += len(body)
     if cx.steps > cx.step_budget:
         raise OutOfSteps
+    if cx.steps > cx.next_review:
+        review(cx)
     for statement in body:
         handler = _HANDLERS.get(type(statement), _nothing)
         if cx.has_alternatives and not cx.frame.library:
