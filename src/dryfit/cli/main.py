@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import sys
 from collections.abc import Sequence
@@ -15,6 +16,8 @@ from dryfit.project.errors import UsageError
 def main(words: Sequence[str] | None = None) -> int:
     # Most objects live until a check ends, so frequent collection only costs time.
     gc.set_threshold(100_000)
+    # Taking them apart one by one at the end would cost a tenth of a short check.
+    atexit.register(gc.freeze)
     options = parse_arguments(sys.argv[1:] if words is None else words)
     try:
         status: int = import_module(f"dryfit.cli.{options.command}").run(options)

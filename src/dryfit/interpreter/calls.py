@@ -142,10 +142,13 @@ def _recurses_blindly(cx: Machine, function: Function, undecided: int) -> bool:
     """The user's functions share one allowance, or a cycle of several would multiply it."""
     if not undecided:
         return False
-    calls = {(node, depth) for node, depth, _ in cx.active if node is function.node}
-    if calls and not function.module.library:
+    own = function.node
+    calls = {(node, depth) for node, depth, _ in cx.active if node is own}
+    if not calls:
+        return False
+    if not function.module.library:
         calls = {(node, depth) for node, depth, library in cx.active if not library}
-    calls.add((function.node, undecided))
+    calls.add((own, undecided))
     return len(calls) - len({node for node, _ in calls}) > _UNDECIDED_RECURSION
 
 

@@ -145,6 +145,9 @@ def equal_values(cx: Machine, left: Value, right: Value, depth: int = _DEEPEST) 
             return Test(False)
         if isinstance(subject, Tensor) and isinstance(other, int | float | Sym):
             return truth(cx, compare(cx, "==", subject, other))
+        if isinstance(subject, ShapeTuple) and isinstance(other, int | Sym):
+            if cx.world.member(subject.kind, "__equals_size__") is True:
+                return equal_values(cx, subject, (other,))
     if isinstance(left, tuple | ListValue) and isinstance(right, tuple | ListValue) and depth:
         return _equal_sequences(cx, left, right, depth - 1)
     if isinstance(left, DictValue) and isinstance(right, DictValue) and depth:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dryfit.libraries.numpy.arguments import flat_shape
+from dryfit.libraries.numpy.arguments import flat_shape, forget_values
 from dryfit.libraries.numpy.conversion import dtype_value
-from dryfit.libraries.registry import attribute, function
+from dryfit.libraries.registry import attribute, function, kind
 from dryfit.shapes.checks import normal_axis
 from dryfit.values import Tensor, Value
 from dryfit.values.tensors import shape_value
@@ -37,4 +37,13 @@ def dtype(array: Tensor) -> Value:
 
 @attribute("np.ndarray.flat", operation=True)
 def flat(array: Tensor) -> Tensor:
-    return Tensor(flat_shape(array), array.dtype)
+    forget_values(array)  # it may be written through
+    return Tensor(flat_shape(array), array.dtype, kind="np.flatiter")
+
+
+kind("np.flatiter", "np.ndarray")
+
+
+@function("np.flatiter.__setitem__")
+def set_flat(array: Tensor, key: Value, value: Value) -> None:
+    """Any number of values fits: they are repeated, or cut short."""

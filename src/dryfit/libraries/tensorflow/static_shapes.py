@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dryfit.interpreter import Machine
-from dryfit.libraries.registry import attribute, function, kind, op
+from dryfit.libraries.registry import attribute, constant, function, kind, op
 from dryfit.libraries.signatures import DType
 from dryfit.libraries.tensorflow.arguments import converted, run_time_size
 from dryfit.libraries.tensorflow.hidden_ranks import reveal_rank
@@ -22,6 +22,8 @@ from dryfit.values.structures import tensors_in
 from dryfit.values.tensors import OpenAxes, shape_tuple
 
 KIND = "tf.TensorShape"
+# In a comparison, a lone size stands for a shape of one axis.
+constant("tf.TensorShape.__equals_size__", True)
 kind(KIND, "tuple")
 _LONGEST_HISTORY = 100
 
