@@ -43,6 +43,9 @@ PROGRAMS = {
     "recursion that forks": "def f(n):\n    return f(n + 1) + f(n + 2)\nf(0)\n",
     "a walk over an unknown tree": "def f(t):\n    for child in t.children():\n        f(child)\nf(root)\n",
     "functions that call each other": _CYCLE + "f0(root)\n",
+    "recursion after a return": (
+        "def f(t):\n    if t.a:\n        return 0\n    return f(t.b) + f(t.c)\nf(root)\n"
+    ),
     "calls that double": _DOUBLING + "f0(1)\n",
     "attributes that recurse": (
         "class A:\n    def __getattr__(self, name):\n        return self.other\nA().x\n"

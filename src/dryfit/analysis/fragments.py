@@ -33,6 +33,7 @@ from dryfit.values import (
     Value,
 )
 from dryfit.values.containers import mark_open, read
+from dryfit.values.scalars import Spread
 
 Definition = Function | Class
 # Past this many steps, a model is no longer called just to see it with other sizes.
@@ -165,13 +166,48 @@ class _Fragments:
             kwargs[ANY_KEYWORDS] = Unknown()
         # What a library does on the way to the user's method needs a place to be blamed on.
         direct = isinstance(callee, Function | Bound)
+        # A builder at the top of a file hands `*args, **kwargs` on to a model, whose defaults count.
+        if direct and spec.vararg and (not spec.kwarg or function.scope is not None):
+            args.append(Spread())
         cx.here = Place("" if direct else self.source.path, self._anchor(callee, function))
         cx.assumptions.append(f"`{function.name}` is called")
         elsewhere = vague or (function.owner is not None and self.is_mentioned(function.owner))
         if _input_kind(callee) and any(callee is held for held in self.variables()):
             elsewhere = False  # the program made this very model, and keeps it in order to call it
         doubt = POSSIBLE if elsewhere and self.has_entry_point else CERTAIN
-        call, mark, faults = partial(cx.call, callee, args, kwargs), HEAP.mark(), len(cx.faults)
+        faults = len(cx.faults)
+        try:
+            result = self._follow(function, doubt, partial(cx.call, callee, args, kwargs))
+            if direct and any(f.mismatch.rule == "invalid-size" for f in cx.faults[faults:]):
+                self._confirm(function, faults, partial(cx.call, callee, args), kwargs)
+            return result
+        finally:
+            cx.assumptions.pop()
+
+    def _confirm(
+        self,
+        function: Function,
+        start: int,
+        call: Callable[[dict[str, Value]], Value],
+        kwargs: dict[str, Value],
+    ) -> None:
+        """Drop an invalid size that needs a default of `None`, which callers may always replace."""
+        cx = self.cx
+        blanks = {name: Unknown(name) for name, value in function.defaults.items() if value is None}
+        if blanks:
+            found, mark = cx.faults[start:], HEAP.mark()
+            self._follow(function, CERTAIN, partial(call, {**kwargs, **blanks}))
+            HEAP.undo(mark)
+            again = {fault.place.node for fault in cx.faults[start + len(found) :]}
+            cx.faults[start:] = [
+                fault
+                for fault in found
+                if fault.place.node in again or fault.mismatch.rule != "invalid-size"
+            ]
+
+    def _follow(self, function: Function, doubt: int, call: Callable[[], Value]) -> Value:
+        cx = self.cx
+        mark, faults = HEAP.mark(), len(cx.faults)
         try:
             with reviewed(cx):
                 return doubting(cx, doubt, partial(self._exhaust, call))
@@ -184,8 +220,6 @@ class _Fragments:
             ]  # some may rest on a guess about a loop that was yet to be tested
             cx.note(f"`{function.name}` was given up: it branches on and on, and meets no tensor")
             return MISSING
-        finally:
-            cx.assumptions.pop()
 
     def variables(self) -> Iterable[Value]:
         return self.cx.importer.module_at(self.source.path).cells.values()

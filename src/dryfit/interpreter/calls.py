@@ -108,8 +108,10 @@ def _activate(
     consumer: Callable[[Value], None] | None,
 ) -> Value:
     node = function.node
-    # A walk over an unknown tree ends where a loop is empty, as other recursion does at a test.
-    undecided = cx.open_branches + (0 if function.module.library else cx.open_loops)
+    undecided = cx.open_branches
+    if not function.module.library:
+        # Recursion may also end at a loop that is empty, or at a `return` that has been parked.
+        undecided += cx.open_loops + sum([bool(guard.parked) for guard in cx.guards])
     if len(cx.active) > _DEEPEST_CALL or _recurses_blindly(cx, function, undecided):
         return Failed()
     outer, here = cx.frame, cx.here
@@ -146,10 +148,12 @@ def _recurses_blindly(cx: Machine, function: Function, undecided: int) -> bool:
     calls = {(node, depth) for node, depth, _ in cx.active if node is own}
     if not calls:
         return False
+    allowance = _UNDECIDED_RECURSION
     if not function.module.library:
         calls = {(node, depth) for node, depth, library in cx.active if not library}
+        allowance -= cx.in_fragment  # where nearly every test is undecided
     calls.add((own, undecided))
-    return len(calls) - len({node for node, _ in calls}) > _UNDECIDED_RECURSION
+    return len(calls) - len({node for node, _ in calls}) > allowance
 
 
 def _instantiate(cx: Machine, cls: Class, args: Sequence[Value], kwargs: dict[str, Value]) -> Value:

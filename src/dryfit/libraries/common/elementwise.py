@@ -58,6 +58,8 @@ def _is_meant_as_table(sign: str, left: Tensor, right: Tensor) -> bool:
     flat, column = (left, right) if len(left.dims) < len(right.dims) else (right, left)
     if len(flat.dims) != 1 or flat.origin is None or column.origin is None:
         return False
+    if sign in ("<", "<=", ">", ">=") and flat.origin.text.endswith((".arange", ".range")):
+        return True  # positions against limits make a mask
     if is_reshaped(column) and (sign == "+" or flat.origin in column.origin.parents):
         return True
     flattens = flat.origin.text.endswith((".ravel", ".flatten", ".squeeze", ".reshape"))

@@ -12,10 +12,10 @@ from dryfit.values.tensors import MOST_VALUES
 
 
 def element_type(dtype: Value, default: str | None) -> str | None:
-    """The dtype that an argument asks for. Records are not followed, since they hide axes."""
-    if isinstance(dtype, ListValue | DictValue | tuple) or (
-        isinstance(dtype, str) and "," in dtype
-    ):
+    """The dtype that an argument asks for. Records hide axes, and "2i" or "c" add one."""
+    if isinstance(dtype, ListValue | DictValue | tuple):
+        raise Undecided
+    if isinstance(dtype, str) and ("," in dtype or dtype[:1].isdigit() or dtype == "c"):
         raise Undecided
     if isinstance(dtype, int) and not isinstance(dtype, bool):
         message = f"{dtype} is given where the dtype belongs"

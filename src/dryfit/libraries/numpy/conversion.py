@@ -100,11 +100,12 @@ def array(
         object = read(object.cells["_array"])
     if _is_unfilled(cx, object):
         raise Undecided
+    wanted = element_type(dtype, None)
     try:
         source = as_tensor(object)
     except Ragged as ragged:
         return _of_objects(cx, object, dtype, ragged)
-    result = converted(source, element_type(dtype, source.dtype))
+    result = converted(source, source.dtype if dtype is None else wanted)
     if dtype is None:
         result.values, result.top = source.values, source.top
     if ndmin and len(result.dims) < ndmin:
