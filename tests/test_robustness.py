@@ -10,6 +10,8 @@ from dryfit.analysis.check import check_path
 from dryfit.analysis.settings import Settings
 from dryfit.libraries.catalog import load_package
 from dryfit.libraries.registry import MODELS
+from dryfit.values import ListValue, Runs
+from dryfit.values.trends import covers
 from tests.hostile import PROGRAMS
 
 FAULT = "np.zeros(2) + np.zeros(5)\n"
@@ -147,3 +149,7 @@ def test_a_bug_in_a_model_loses_only_that_call(tmp_path, monkeypatch):
     assert [finding.line for finding in checked.findings] == [3]
     assert checked.report.status == "internal-error"
     assert "in the model of np.eye" in checked.report.reason
+
+
+def test_a_guess_that_a_list_stays_empty_is_refuted_by_an_item():
+    assert not covers(ListValue(Runs(())), ListValue((1,)))

@@ -231,7 +231,7 @@ def _covers_contents(guessed: tuple[Value, ...], actual: tuple[Value, ...], dept
     ):
         return True
     start = min(shared_prefix(guessed, theirs), len(guessed) - 1)
-    if len(guessed) != start + 1:
+    if not guessed or len(guessed) != start + 1:
         return False
     last, rest = guessed[-1], theirs[start:]
     anything = type(last.item) is Unknown and lone_symbol(last.length) is not None

@@ -16,6 +16,9 @@ _UNLIKE_NUMPY = frozenset({"paddle", "mxnet"})
 # Array scalars whose value is known are followed as plain numbers.
 alias("{int,float}.astype", "np.astype")
 
+# Methods that containers have, and tensors have not.
+_RESIZING = ("append", "appendleft", "extend", "insert", "pop", "popleft", "remove", "clear")
+
 
 def _uses_torch(cx: Machine) -> bool:
     names = [item.name for item in cx.frame.module.cells.values() if isinstance(item, External)]
@@ -25,6 +28,8 @@ def _uses_torch(cx: Machine) -> bool:
 @function("unknown.__method__")
 def unknown_method(cx: Machine, value: Unknown, name: Value) -> Value:
     """What to call in place of a method that is not known, or `None`."""
+    if name in _RESIZING:
+        value.memo.pop(Tensor, None)  # which holds its length
     if value.kind or isinstance(value, OpenShape) or not _uses_torch(cx):
         return None
     return cx.call(cx.world.member("torch.Tensor", "__method_of_unknown__"), (value, name))
