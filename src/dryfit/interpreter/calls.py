@@ -144,7 +144,7 @@ def _recurses_blindly(cx: Machine, function: Function, undecided: int) -> bool:
     """The user's functions share one allowance, or a cycle of several would multiply it."""
     if not undecided:
         return False
-    own = function.node
+    own: ast.AST = function.node
     calls = {(node, depth) for node, depth, _ in cx.active if node is own}
     if not calls:
         return False
