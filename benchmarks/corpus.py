@@ -13,7 +13,7 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from dryfit.analysis.check import check_paths
+from dryfit.analysis.check import check_path, gathered
 from dryfit.analysis.discovery import discover
 from dryfit.analysis.settings import Settings
 
@@ -22,9 +22,10 @@ LAST_RUN = Path(__file__).parents[1] / ".cache" / "corpus.json"
 
 def check_one(path):
     start = time.process_time()
-    report = check_paths([path], Settings())
+    checked = check_path(path, Settings())
+    report = gathered([checked], Settings())
     file = report.files[0]
-    return {
+    return checked, {
         "status": file.status,
         "reason": file.reason,
         "operations": file.operations,
@@ -43,7 +44,7 @@ def share(results):
     return f"{checked} of {operations} operations checked ({checked / max(operations, 1):.1%})"
 
 
-def print_summary(results, folder, most):
+def print_summary(results, together, folder, most):
     for finding in dict.fromkeys(f for result in results.values() for f in result["findings"]):
         print(finding)
     for path, result in results.items():
@@ -56,13 +57,17 @@ def print_summary(results, folder, most):
         "\nSlowest:", *[f"{Path(path).name} {results[path]['seconds']:.1f} s," for path in slowest]
     )
     checkouts = {}
-    for path, result in results.items():
-        checkouts.setdefault(Path(path).resolve().relative_to(folder).parts[0], []).append(result)
-    print()
-    for name, group in checkouts.items():
-        print(f"{name}: {len(group)} files, {share(group)}")
-    seconds = sum(result["seconds"] for result in results.values())
-    print(f"In all: {len(results)} files, {share(results.values())}, {seconds:.0f} CPU seconds")
+    for file in together.files:
+        checkouts.setdefault(Path(file.path).resolve().relative_to(folder).parts[0], []).append(
+            file
+        )
+    print("\nAlone, a module counts again for each file that imports it; together, once.")
+    for name, files in {**checkouts, "In all": together.files}.items():
+        alone = share([results[file.path] for file in files])
+        print(
+            f"{name}: {len(files)} files; alone {alone}; together {share(list(map(vars, files)))}"
+        )
+    print(f"{sum(result['seconds'] for result in results.values()):.0f} CPU seconds")
 
 
 def print_difference(results, earlier):
@@ -82,8 +87,9 @@ def main():
     options = parser.parse_args()
     paths = [path for path in discover([str(options.folder)]) if re.search(options.match, path)]
     with ProcessPoolExecutor() as pool:
-        results = dict(zip(paths, pool.map(check_one, paths, chunksize=4), strict=True))
-    print_summary(results, options.folder.resolve(), options.most)
+        runs, records = zip(*pool.map(check_one, paths, chunksize=4), strict=True)
+    results = dict(zip(paths, records, strict=True))
+    print_summary(results, gathered(runs, Settings()), options.folder.resolve(), options.most)
     earlier = json.loads(LAST_RUN.read_text()) if LAST_RUN.exists() else {}
     if earlier:
         print_difference(results, earlier)

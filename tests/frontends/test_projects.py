@@ -57,6 +57,18 @@ def test_a_fault_is_reported_once_however_many_entry_points_reach_it(project, fo
     assert found() == [("library.py", 5, "matmul-size")]
 
 
+def test_an_operation_counts_once_and_is_checked_if_any_entry_point_checks_it(project, report):
+    caller = "import numpy as np\nfrom library import square\nsquare(np.ones((2, 2)))\n"
+    project({"library.py": "def square(x):\n    return x @ x\n", "a.py": caller, "b.py": caller})
+
+    def counts(*paths):
+        return {f["path"]: (f["checked"], f["operations"]) for f in report(*paths)["files"]}
+
+    assert counts() == {"a.py": (1, 1), "b.py": (1, 1), "library.py": (1, 1)}
+    assert counts("a.py", "b.py") == {"a.py": (2, 2), "b.py": (1, 1)}
+    assert counts("library.py")["library.py"][0] == 0
+
+
 def test_settings_apply_from_any_folder(project, found, check, monkeypatch):
     settings = '[tool.dryfit]\nignore = ["matmul-size"]\nerror-on-warning = true\n'
     files = {"faulty.py": FAULTY, "doubtful.py": DOUBTFUL, "old/doubtful.py": DOUBTFUL}

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from dryfit.analysis.coverage import Coverage, counted_once, coverage_of
 from dryfit.analysis.discovery import discover
 from dryfit.analysis.ignores import Ignore, ignores_in, without_ignored
 from dryfit.analysis.program import Outcome, follow
@@ -30,6 +31,7 @@ class Checked(NamedTuple):
     report: FileReport
     ignores: Sequence[Ignore] = ()
     sources: Sequence[str] = ()
+    coverage: Coverage | None = None
 
 
 def check_paths(paths: Sequence[str], settings: Settings) -> Report:
@@ -40,7 +42,7 @@ def check_paths(paths: Sequence[str], settings: Settings) -> Report:
 
 
 def gathered(results: Sequence[Checked], settings: Settings) -> Report:
-    """One report, with each fault once however many entry files reach it."""
+    """One report, with each fault and operation once however many entry files reach it."""
     findings: dict[_Spot, Finding] = {}
     for finding in (finding for result in results for finding in result.findings):
         earlier = findings.get(_spot(finding))
@@ -48,7 +50,8 @@ def gathered(results: Sequence[Checked], settings: Settings) -> Report:
             findings[_spot(finding)] = finding
     kept = without_ignored(findings.values(), [i for result in results for i in result.ignores])
     chosen = [finding for finding in kept if settings.reports(finding.rule)]
-    return Report(tuple(sorted(chosen, key=_spot)), tuple([result.report for result in results]))
+    files = counted_once([(result.report, result.coverage or {}) for result in results])
+    return Report(tuple(sorted(chosen, key=_spot)), tuple(files))
 
 
 def check_path(
@@ -115,7 +118,7 @@ def check_source(
     whole = not (cx.bugs or outcome.cut_short)
     ignores = [i for found in used for i in ignores_in(found, whole and found is source, cx.tally)]
     followed = [(likeliest, _mended(source, outcome, settings))]
-    report = _file_report(source, outcome)
+    report, coverage = _file_report(source, outcome), coverage_of(cx.tally)
     verdicts = list(followed)
     for profile in others:
         alike = next((found for run, found in followed if profile.answers_like(run)), None)
@@ -125,7 +128,7 @@ def check_source(
             alike = _mended(source, outcome, settings) if is_first else outcome.findings
             followed.append((profile, alike))
         verdicts.append((profile, alike))
-    return Checked(_agreed(verdicts), report, ignores, [found.path for found in used])
+    return Checked(_agreed(verdicts), report, ignores, [found.path for found in used], coverage)
 
 
 def _mended(source: Source, outcome: Outcome, settings: Settings) -> list[Finding]:
