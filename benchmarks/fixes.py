@@ -7,14 +7,13 @@ A fix restores a mutant's original shapes if the checker meets the same set of s
 
 import ast
 import json
-import shutil
 import tempfile
 from collections import Counter
 from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.mutation import draw, drawing_parser, is_crash, working_subjects
-from benchmarks.subjects import follow_code, run_for_real
+from benchmarks.subjects import ENTRY, follow_code, run_for_real
 from dryfit.analysis import check
 from dryfit.analysis.settings import THOROUGH_FIXES, Settings
 from dryfit.interpreter import natives
@@ -23,27 +22,25 @@ from dryfit.values.structures import tensors_in
 from tests.oracle.environments import ENVIRONMENTS
 
 
-def mended(subject, code):
-    """The program after fixing, the other files that changed, and the titles of the fixes."""
+def mended(subject):
+    """The texts of the files that fixing changed, and the titles of the fixes."""
     profile = ENVIRONMENTS[subject.environment].profile
     with (
         tempfile.TemporaryDirectory() as scratch,
         patch.object(check, "plausible_profiles", lambda *_: [profile()]),
     ):
-        if subject.folder:
-            shutil.copytree(subject.folder, scratch, dirs_exist_ok=True)
-        path = Path(scratch, "main.py")
-        path.write_text(code)
+        subject.write(Path(scratch))
+        path = Path(scratch, ENTRY)
         mender = Mender(Settings(fix_steps=THOROUGH_FIXES), True, None)
         mender.mend([check.check_path(str(path), Settings())])
         report = mender.report().files[0]
         if report.status == "internal-error":
             print(f"internal error: {subject.name}: {report.reason}")
         files = {Path(name).name: mender.contents[name].decode() for name in mender.changed()}
-    return files.pop("main.py", code), tuple(files.items()), [fix.title for fix in mender.applied]
+    return files, [fix.title for fix in mender.applied]
 
 
-def shapes_met(subject, code):
+def shapes_met(subject):
     found, stamp = set(), natives.stamp
 
     def noting(*arguments):
@@ -53,7 +50,7 @@ def shapes_met(subject, code):
         return result
 
     with patch.object(natives, "stamp", noting):
-        outcome = follow_code(subject, code, fragments=False)
+        outcome = follow_code(subject, fragments=False)
     if outcome.machine.bugs:
         raise outcome.machine.bugs[0]
     return found
@@ -61,41 +58,42 @@ def shapes_met(subject, code):
 
 def crashing_cases(working):
     for subject in working:
-        if subject.folder and not json.loads((subject.folder / "case.json").read_text())["silent"]:
-            yield subject, "", (subject.folder / "broken.py").read_text()
+        record = subject.folder / "case.json"
+        if not subject.from_corpus and not json.loads(record.read_text())["silent"]:
+            yield subject, "", subject._replace(code=record.with_name("broken.py").read_text())
 
 
 def crashing_mutants(working, count, seed):
+    originals = {subject.name: subject for subject in working}
     drawn = draw(working, count, seed)
-    labels = run_for_real([(subject, code) for subject, *_, code in drawn])
-    for (subject, kind, line, code), answer in zip(drawn, labels, strict=True):
+    labels = run_for_real([mutant.program for mutant in drawn])
+    for mutant, answer in zip(drawn, labels, strict=True):
         if is_crash(answer):
-            yield subject, f":{line} [{kind}] {code.splitlines()[line - 1].strip()[:140]}", code
+            yield originals[mutant.program.name], str(mutant), mutant.program
 
 
 def score(title, faulty):
     totals, edited = Counter(), []
-    for subject, where, code in faulty:
+    for subject, where, program in faulty:
         totals["crashing"] += 1
-        text, files, titles = mended(subject, code)
+        files, titles = mended(program)
         if titles:
             # Like the mutants, it gets one statement a line.
-            text = ast.unparse(ast.parse(text)) + "\n"
-            edited.append((subject._replace(files=files), where, text, titles))
+            for name in files.keys() & program.texts().keys():
+                files[name] = ast.unparse(ast.parse(files[name])) + "\n"
+            edited.append((subject, where, program.edited(files), titles))
         else:
-            print(f"no fix: {subject.name}{where}")
-    answers = run_for_real([(subject, text) for subject, _, text, _ in edited])
-    for (subject, where, text, titles), answer in zip(edited, answers, strict=True):
+            print(f"no fix: {where or subject.name}")
+    answers = run_for_real([fixed for _, _, fixed, _ in edited])
+    for (subject, where, fixed, titles), answer in zip(edited, answers, strict=True):
         if "fails" in answer:
-            print(f"still fails: {subject.name}{where}\n    {titles}\n    {answer}")
+            print(f"still fails: {where or subject.name}\n    {titles}\n    {answer}")
             continue
         totals["run"] += 1
-        same = text == subject.code or shapes_met(subject, text) == shapes_met(
-            subject, subject.code
-        )
+        same = fixed == subject or shapes_met(fixed) == shapes_met(subject)
         totals["restored"] += same
         if not same and where:
-            print(f"other shapes: {subject.name}{where}\n    {titles}")
+            print(f"other shapes: {where}\n    {titles}")
     crashing, run = totals["crashing"], totals["run"]
     print(
         f"{title}: {crashing} crash, {len(edited)} are edited, {run} then run "

@@ -7,14 +7,27 @@ A crashing mutant is found if an error shows the edited line, or a line of the r
 
 import argparse
 import random
-import re
-import shutil
 import zlib
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
 from benchmarks.mutants import mutants
-from benchmarks.subjects import follow_code, run_for_real, subjects
+from benchmarks.subjects import ENTRY, Subject, follow_code, run_for_real, subjects
+
+
+class Mutant(NamedTuple):
+    """`program` has the mistake, on a line of one of its files."""
+
+    program: Subject
+    kind: str
+    file: str
+    line: int
+
+    def __str__(self):
+        edited = self.program.texts()[self.file].split("\n")[self.line - 1].strip()[:160]
+        script, environment = self.program.name.split()[0], self.program.environment
+        return f"{script} {self.file}:{self.line} [{environment}, {self.kind}] {edited}"
 
 
 def draw(working, count, seed):
@@ -22,20 +35,30 @@ def draw(working, count, seed):
     drawn = []
     for subject in working:
         chance = random.Random(f"{seed} {subject.name}")
-        found = list(dict.fromkeys(mutants(subject.code)))
+        found = [
+            (kind, file, line, code)
+            for file, text in subject.texts().items()
+            for kind, line, code in dict.fromkeys(mutants(text))
+        ]
         found.sort(key=lambda mutant: mutant[1:])
         chance.shuffle(found)
         each = -(-count // len(working))
         others = [mutant for mutant in found if mutant[0] != "size"][: each // 2]
         sizes = [mutant for mutant in found if mutant[0] == "size"][: each - len(others)]
-        drawn += [(subject, *mutant) for mutant in others + sizes]
+        drawn += [
+            Mutant(subject.edited({file: code}), kind, file, line)
+            for kind, file, line, code in others + sizes
+        ]
     return drawn
 
 
 def checked_lines(subject):
-    operations = follow_code(subject, subject.code).machine.tally.operations
+    operations = follow_code(subject).machine.tally.operations
     return {
-        node.lineno for found in operations.values() for node, checked in found.items() if checked
+        (Path(path).name, node.lineno)
+        for path, found in operations.items()
+        for node, checked in found.items()
+        if checked
     }
 
 
@@ -43,19 +66,23 @@ def is_crash(answer):
     return answer.get("fails") not in (None, "killed", "MemoryError", "ResourceExhaustedError")
 
 
-def is_executed(subject, code, line):
+def is_executed(program, file, line):
     """Whether the run gets to a line: its loops are cut short, so it may skip every 100th step's."""
-    lines = code.split("\n")
+    lines = (program.texts().get(file) or (program.folder / file).read_text()).split("\n")
     text = lines[line - 1]
     if text.endswith(":") or text.lstrip().startswith("@"):
         return True
     lines[line - 1] = text[: -len(text.lstrip())] + "__import__('os')._exit(1)"
-    return "fails" in run_for_real([(subject, "\n".join(lines))])[0]
+    return "fails" in run_for_real([program.edited({file: "\n".join(lines)})])[0]
 
 
-def judge(subject, line, code, answer):
+def _place(record):
+    return Path(record.path).name, record.line
+
+
+def judge(mutant, answer):
     """The verdict's name, and what to show a person about it."""
-    outcome = follow_code(subject, code)
+    outcome = follow_code(mutant.program)
     errors = [finding for finding in outcome.findings if finding.severity == "error"]
     if outcome.machine.bugs:
         return "internal error", repr(outcome.machine.bugs[0])
@@ -64,25 +91,24 @@ def judge(subject, line, code, answer):
     if "fails" not in answer:
         if not errors:
             return "runs, quiet", ""
-        reached = [error for error in errors if is_executed(subject, code, error.line)]
+        reached = [error for error in errors if is_executed(mutant.program, *_place(error))]
         first = (reached or errors)[0]
         verdict = "false error" if reached else "error where the run did not go"
-        return verdict, f"line {first.line}: {first.message}"
-    shown = {place.line for finding in errors for place in (finding, *finding.related)}
-    if shown & {line, *answer["lines"]}:
+        return verdict, f"{_place(first)}: {first.message}"
+    traceback = [*[(ENTRY, line) for line in answer["lines"]], *answer.get("places", [])]
+    shown = {_place(record) for finding in errors for record in (finding, *finding.related)}
+    if shown & {(mutant.file, mutant.line), *map(tuple, traceback)}:
         return "found", ""
-    said = "".join(f" (said: {f.severity} on line {f.line})" for f in outcome.findings[:1])
-    return "missed", f"line {answer['lines'][-1:]}: {answer['fails']}: {answer['message']}{said}"
+    said = "".join(f" (said: {f.severity} at {_place(f)})" for f in outcome.findings[:1])
+    return "missed", f"{traceback[-1:]}: {answer['fails']}: {answer['message']}{said}"
 
 
-def keep(folder, subject, code):
+def keep(folder, program):
     """Write a mutant beside the other files of its program."""
-    folder /= f"{Path(subject.name).stem}-{zlib.crc32(code.encode()):08x}"
-    if subject.folder:
-        shutil.copytree(subject.folder, folder, dirs_exist_ok=True)
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "main.py").write_text(code)
-    return folder / "main.py"
+    mark = zlib.crc32("".join(program.texts().values()).encode())
+    folder /= f"{Path(program.name.split()[0]).stem}-{mark:08x}"
+    program.write(folder)
+    return folder / ENTRY
 
 
 def drawing_parser(description):
@@ -97,10 +123,8 @@ def drawing_parser(description):
 
 
 def working_subjects(options):
-    chosen = [
-        s for s in subjects(options.corpus) if re.search(options.match, f"{s.environment} {s.name}")
-    ]
-    answers = run_for_real([(subject, subject.code) for subject in chosen])
+    chosen = subjects(options.corpus, options.match)
+    answers = run_for_real(chosen)
     for subject, answer in zip(chosen, answers, strict=True):
         if "fails" in answer:
             print(f"left out: {subject.name} does not run: {answer['fails']}: {answer['message']}")
@@ -114,27 +138,29 @@ def main():
     working = working_subjects(options)
     drawn = draw(working, options.count, options.seed)
     checked = {subject.name: checked_lines(subject) for subject in working}
-    verdicts, where_checked = Counter(), Counter()
-    labels = run_for_real([(subject, code) for subject, *_, code in drawn])
-    for (subject, kind, line, code), answer in zip(drawn, labels, strict=True):
-        verdict, detail = judge(subject, line, code, answer)
+    verdicts, where_checked, in_corpus = Counter(), Counter(), Counter()
+    labels = run_for_real([mutant.program for mutant in drawn])
+    for mutant, answer in zip(drawn, labels, strict=True):
+        verdict, detail = judge(mutant, answer)
+        on_checked_line = (mutant.file, mutant.line) in checked[mutant.program.name]
         verdicts[verdict] += 1
-        where_checked[verdict] += line in checked[subject.name]
+        where_checked[verdict] += on_checked_line
+        in_corpus[verdict] += mutant.program.from_corpus
         if detail:
-            edited = code.split("\n")[line - 1].strip()[:160]
-            print(
-                f"{verdict}: {subject.name}:{line} [{subject.environment}, {kind}] {edited}\n    {detail}"
-            )
+            print(f"{verdict}{', on a checked line' * on_checked_line}: {mutant}\n    {detail}")
             if options.keep:
-                print(f"    {keep(options.keep, subject, code)}")
-    from_corpus = sum(subject.folder is None for subject in working)
+                print(f"    {keep(options.keep, mutant.program)}")
+    # A script that is listed with two sets of arguments is one program.
+    scripts = {m.program.name.split()[0]: m.program.from_corpus for m in drawn}
     print(
-        f"\n{len(drawn)} mutants of {len(working)} programs, {from_corpus} of them from the corpus"
+        f"\n{len(drawn)} mutants of {len(scripts)} programs; "
+        f"{in_corpus.total()} of {sum(scripts.values())} from the corpus"
     )
     print(", ".join(f"{verdict}: {number}" for verdict, number in verdicts.most_common()))
     for title, counts in (
         ("all", verdicts),
-        ("planted on a line counted as checked", where_checked),
+        ("those planted on a line counted as checked", where_checked),
+        ("those from the corpus", in_corpus),
     ):
         crashing = counts["found"] + counts["missed"] + counts["internal error"]
         print(

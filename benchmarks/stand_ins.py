@@ -8,6 +8,7 @@ import builtins
 import itertools
 import json
 import sys
+import types
 
 import numpy as np
 
@@ -96,12 +97,18 @@ def first_and_last(iterable):
     return itertools.islice(iterable, 3)
 
 
-def note_shape(line, name, value):
+def note_shape(file_name, line, name, value):
     shape = getattr(value, "shape", None)
     if hasattr(value, "dtype") and shape is not None and getattr(shape, "dims", ()) is not None:
         sizes = shape.as_list() if hasattr(shape, "as_list") else [s and int(s) for s in shape]
         with open("shapes.jsonl", "a") as file:
-            file.write(json.dumps([line, name, sizes]) + "\n")
+            file.write(json.dumps([file_name, line, name, sizes]) + "\n")
+
+
+def provide(name, **members):
+    """Stand in for a package that a script uses only to download or to log."""
+    sys.modules[name] = types.ModuleType(name)
+    vars(sys.modules[name]).update(members)
 
 
 def install(keras):
@@ -110,6 +117,10 @@ def install(keras):
         import torch_stand_ins
 
         torch_stand_ins.install()
+    if "flax" in sys.modules:
+        import flax_stand_ins
+
+        flax_stand_ins.install()
     tensorflow = sys.modules.get("tensorflow")
     if not hasattr(tensorflow, "keras"):
         return

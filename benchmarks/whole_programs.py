@@ -7,7 +7,6 @@ A real shape that no inferred one allows is wrong. One that only a partly unknow
 
 import argparse
 import ast
-import re
 from collections import Counter, defaultdict
 from pathlib import Path
 from unittest.mock import patch
@@ -26,28 +25,40 @@ def _names(target):
 
 
 class _Noting(ast.NodeTransformer):
+    def __init__(self, file):
+        self.file = file
+
     def visit_Assign(self, node):
-        calls = [f"note_shape({node.lineno}, {name!r}, {name})" for name in _names(node.targets[0])]
+        calls = [
+            f"note_shape({self.file!r}, {node.lineno}, {name!r}, {name})"
+            for name in _names(node.targets[0])
+        ]
         return [node, *[ast.parse(call).body[0] for call in calls]]
 
 
+def with_notes(subject):
+    trees = {file: _Noting(file).visit(ast.parse(text)) for file, text in subject.texts().items()}
+    return subject.edited({file: ast.unparse(tree) for file, tree in trees.items()})
+
+
 def inferred_shapes(subject):
-    """The values that each (line, name) took, as shapes; `None` for an unknown one."""
+    """The values that each (file, line, name) took, as shapes; `None` for an unknown one."""
     found = defaultdict(list)
     assign = statements.assign
 
     def noting(cx, target, value):
         assign(cx, target, value)
-        if cx.frame.module.name == "__main__":
+        if not cx.frame.library:
+            file = Path(cx.frame.module.path).name
             for name in _names(target):
                 given = load_name(cx, name)
                 if isinstance(given, Tensor | Unknown) or "__tensor__" in getattr(
                     given, "cells", ()
                 ):
-                    found[target.lineno, name].append(as_tensor(given).shape)
+                    found[file, target.lineno, name].append(as_tensor(given).shape)
 
     with patch.object(statements, "assign", noting):
-        follow_code(subject, subject.code, fragments=False)
+        follow_code(subject, fragments=False)
     return found
 
 
@@ -76,10 +87,8 @@ def main():
         "--match", default="", help="only the programs whose name or environment matches"
     )
     options = parser.parse_args()
-    chosen = [
-        s for s in subjects(options.corpus) if re.search(options.match, f"{s.environment} {s.name}")
-    ]
-    answers = run_for_real([(s, ast.unparse(_Noting().visit(ast.parse(s.code)))) for s in chosen])
+    chosen = subjects(options.corpus, options.match)
+    answers = run_for_real([with_notes(subject) for subject in chosen])
     totals, programs = Counter(), 0
     for subject, answer in zip(chosen, answers, strict=True):
         if "fails" in answer:
@@ -87,17 +96,17 @@ def main():
             continue
         programs += 1
         inferred, gaps = inferred_shapes(subject), []
-        for line, name, real in sorted(answer.get("shapes", []), key=lambda note: note[:2]):
-            result = verdict(real, inferred[line, name])
+        for file, line, name, real in sorted(answer.get("shapes", []), key=lambda note: note[:3]):
+            result = verdict(real, inferred[file, line, name])
             totals[result] += 1
-            code = subject.code.split("\n")[line - 1].strip()[:110]
+            code = subject.texts()[file].split("\n")[line - 1].strip()[:110]
             if result == "wrong":
-                print(f"wrong: {subject.name}:{line} {code}")
-                print(f"    {name} is {real}, not {set(inferred[line, name])}")
+                print(f"wrong: {subject.name} {file}:{line} {code}")
+                print(f"    {name} is {real}, not {set(inferred[file, line, name])}")
             elif result == "gap":
-                gaps.append(f"{line} {code}")
+                gaps.append(f"{file}:{line} {code}")
         if gaps:
-            print(f"{len(gaps)} gaps, from {subject.name}:{gaps[0]}")
+            print(f"{len(gaps)} gaps, from {subject.name} {gaps[0]}")
     print(
         f"\n{programs} programs; shapes:",
         ", ".join(f"{totals[k]} {k}" for k in ("exact", "gap", "wrong")),

@@ -129,6 +129,9 @@ def run_program(job):
         except BaseException as error:
             frames = traceback.extract_tb(error.__traceback__)
             answer = dict(failure(error), lines=[f[1] for f in frames if f[0] == "main.py"])
+            if job.get("modules"):
+                paths = [(os.path.relpath(f[0], job["folder"]), f[1]) for f in frames]
+                answer["places"] = [place for place in paths if place[0] in job["modules"]]
         os.write(writer, json.dumps(answer).encode())
         os._exit(0)
     os.close(writer)
