@@ -51,7 +51,8 @@ def check(
         "jobs": jobs,
     }
     options = resolve(names, given, QUICK_FIXES)
+    settings = options.settings._replace(named=tuple(names))
     with _RUNNING:
-        results = check_files(discover(names, options.settings.exclude), options.settings, jobs)
-    report = gathered(results, options.settings)
+        results = check_files(discover(names, settings.exclude), settings, jobs)
+    report = gathered(results, settings)
     return without_known(report, options.baseline) if options.baseline else report

@@ -66,7 +66,38 @@ def test_an_operation_counts_once_and_is_checked_if_any_entry_point_checks_it(pr
 
     assert counts() == {"a.py": (1, 1), "b.py": (1, 1), "library.py": (1, 1)}
     assert counts("a.py", "b.py") == {"a.py": (2, 2), "b.py": (1, 1)}
-    assert counts("library.py")["library.py"][0] == 0
+    assert counts("library.py", "--exclude", "[ab].py")["library.py"][0] == 0
+    assert counts("library.py") == {"library.py": (1, 1)}
+
+
+@pytest.mark.parametrize(
+    ("module", "imported"),
+    [("library.py", "library"), ("nets/library.py", "nets.library"), ("nets/library.py", "nets")],
+)
+def test_a_named_module_is_followed_from_its_scripts(project, found, report, module, imported):
+    unrelated = "np.zeros(2) + np.zeros(3)\n"
+    project({module: LIBRARY, "nets/__init__.py": "from .library import project\n"})
+    project({"train.py": CALLER.replace("library", imported) + unrelated, "other.py": FAULTY})
+    assert found(module) == [(module, 5, "matmul-size")]
+    assert [file["notes"] for file in report(module)["files"]] == [["also followed from train.py"]]
+    assert found(module, "--exclude", "train.py") == []
+    assert [finding.line for finding in dryfit.check(module).findings] == [5]
+
+
+def test_scripts_outside_the_project_are_not_followed(project, found):
+    project({"inner/library.py": LIBRARY, "train.py": CALLER.replace("library", "inner.library")})
+    assert found("inner/library.py")
+    project({"inner/pyproject.toml": ""})
+    assert not found("inner/library.py")
+
+
+def test_a_named_module_is_fixed_for_the_sizes_of_its_script(project, check):
+    model = "from torch import nn\ndef make():\n    return nn.Sequential(nn.Flatten(), nn.Linear(12, 2))\n"
+    script = "import torch\nfrom model import make\nmake()(torch.ones(5, 4, 4))\n"
+    project({"model.py": model, "train.py": script})
+    assert check("model.py")[0] == 1
+    assert check("model.py", "--fix", "--unsafe-fixes")[0] == 0
+    assert Path("model.py").read_text() == model.replace("12", "16")
 
 
 def test_settings_apply_from_any_folder(project, found, check, monkeypatch):

@@ -32,6 +32,7 @@ class Checked(NamedTuple):
     ignores: Sequence[Ignore] = ()
     sources: Sequence[str] = ()
     coverage: Coverage | None = None
+    is_module: bool = False
 
 
 def check_paths(paths: Sequence[str], settings: Settings) -> Report:
@@ -119,6 +120,7 @@ def check_source(
     ignores = [i for found in used for i in ignores_in(found, whole and found is source, cx.tally)]
     followed = [(likeliest, _mended(source, outcome, settings))]
     report, coverage = _file_report(source, outcome), coverage_of(cx.tally)
+    is_module = outcome.is_module
     verdicts = list(followed)
     for profile in others:
         alike = next((found for run, found in followed if profile.answers_like(run)), None)
@@ -128,7 +130,8 @@ def check_source(
             alike = _mended(source, outcome, settings) if is_first else outcome.findings
             followed.append((profile, alike))
         verdicts.append((profile, alike))
-    return Checked(_agreed(verdicts), report, ignores, [found.path for found in used], coverage)
+    paths = [found.path for found in used]
+    return Checked(_agreed(verdicts), report, ignores, paths, coverage, is_module)
 
 
 def _mended(source: Source, outcome: Outcome, settings: Settings) -> list[Finding]:

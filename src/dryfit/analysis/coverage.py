@@ -27,6 +27,17 @@ def coverage_of(tally: Tally) -> Coverage:
     }
 
 
+def improved(own: Coverage, other: Coverage) -> Coverage:
+    """The coverage of the same files, with what another run found in them."""
+    return {
+        path: {
+            **found,
+            **{at: checked or found.get(at, False) for at, checked in other.get(path, {}).items()},
+        }
+        for path, found in own.items()
+    }
+
+
 def counted_once(runs: Sequence[tuple[FileReport, Coverage]]) -> list[FileReport]:
     """An operation is checked if any run checked it.
 

@@ -27,6 +27,16 @@ def discover(paths: Sequence[str], exclude: Sequence[str] = (), force: bool = Fa
     return list(dict.fromkeys([p if p == "-" else _relative(p) for p in found]))
 
 
+def programs_in(folder: str, exclude: Sequence[str]) -> list[str]:
+    """The files directly in a folder, relative to the working folder."""
+    try:
+        names = sorted(name for name in os.listdir(folder) if _is_program(folder, name))
+    except OSError:
+        return []
+    paths = [_relative(os.path.join(folder, name)) for name in names]
+    return [path for path in paths if not (exclude and is_excluded(path, exclude))]
+
+
 def is_excluded(path: str, patterns: Sequence[str]) -> bool:
     """Whether a pattern matches a path, or one of its folders that does not hold the working folder."""
     path = os.path.abspath(path)

@@ -20,7 +20,7 @@ from dryfit.libraries.catalog import Catalog
 from dryfit.profiles.profile import Profile
 from dryfit.shapes.checks import WARNINGS
 from dryfit.source.files import Source
-from dryfit.values import External, Module, Native
+from dryfit.values import External, Function, Module, Native
 from dryfit.values.containers import read
 
 
@@ -33,6 +33,8 @@ class Outcome(NamedTuple):
     cut_short: str
     # The fault behind each finding.
     faults: list[Fault]
+    # Whether the file defines functions, and calls none of them.
+    is_module: bool
 
 
 def follow(
@@ -47,13 +49,16 @@ def follow(
     sources = {**(overlay or {}), source.path: source}
     cx = Machine(Catalog, profile, Importer(source, sources), settings._asdict())
     WARNINGS.clear()
-    cut_short = ""
+    cut_short, is_module = "", False
 
     def run() -> None:
+        nonlocal is_module
         if prepare is not None:
             prepare(cx)
         with watched(lambda: cx.steps):
             module = cx.importer.execute(cx, source, "__main__")
+            own = [d for d in cx.definitions if isinstance(d, Function) and d.module is module]
+            is_module = bool(own) and not any(function.node in cx.called for function in own)
             if settings.calls:
                 from dryfit.analysis.calls import follow_calls
 
@@ -77,7 +82,8 @@ def follow(
     module = cx.importer.module_at(source.path)
     _count_unreached(cx, source, module)
     faults = [fault for fault in _distinct(cx.faults) if fault.place.path]
-    return Outcome(cx, module, [explain(fault, sources) for fault in faults], cut_short, faults)
+    findings = [explain(fault, sources) for fault in faults]
+    return Outcome(cx, module, findings, cut_short, faults, is_module)
 
 
 def _distinct(faults: list[Fault]) -> list[Fault]:

@@ -18,6 +18,8 @@ class Settings(NamedTuple):
     exclude: tuple[str, ...] = ()
     calls: tuple[str, ...] = ()
     fix_steps: int = 0
+    # The paths that were named. A module among them is also followed from the scripts outside them.
+    named: tuple[str, ...] = ()
 
     def reports(self, rule: str) -> bool:
         return rule not in self.ignore and (not self.select or rule in self.select)

@@ -34,7 +34,8 @@ def run(words: argparse.Namespace) -> int:
     names = [words.stdin_filename] if words.stdin_filename else words.paths or ["."]
     shows_fixes = words.output_format != "concise" and not mends and not words.update_baseline
     options = resolve(names, given_settings(words), QUICK_FIXES * shows_fixes)
-    settings = options.settings
+    settings = options.settings._replace(named=tuple(names))
+    options = options._replace(settings=settings)
     paths = discover(names, settings.exclude, words.force_exclude)
     if mends:
         return _mend(paths, options, words)

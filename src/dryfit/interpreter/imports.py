@@ -22,6 +22,10 @@ _PROJECT_MARKS = ("pyproject.toml", "setup.py", "setup.cfg", ".git")
 _DEEPEST_SCRIPT = 6
 
 
+def is_project_root(folder: str) -> bool:
+    return any(os.path.exists(os.path.join(folder, name)) for name in _PROJECT_MARKS)
+
+
 class Importer:
     """The user's modules. `roots` are the folders on the import path."""
 
@@ -41,7 +45,7 @@ class Importer:
         """The top of the project and its `src`, which installing it or `python -m` puts on the path."""
         folder = self.script_folder
         for _ in range(_DEEPEST_SCRIPT):
-            if any(os.path.exists(os.path.join(folder, name)) for name in _PROJECT_MARKS):
+            if is_project_root(folder):
                 return [folder, os.path.join(folder, "src")]
             folder = os.path.normpath(os.path.join(folder, os.pardir))
         return []

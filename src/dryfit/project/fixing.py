@@ -11,6 +11,7 @@ from dryfit.analysis.settings import Settings
 from dryfit.findings.records import Fix, Report
 from dryfit.fixes.search import applied
 from dryfit.project.baseline import without_known
+from dryfit.project.running import with_scripts
 from dryfit.project.writing import replace_file
 from dryfit.source.files import Source, Unreadable, parse_source, read_source
 
@@ -51,9 +52,12 @@ class Mender:
 
     def _check(self, path: str, contents: Mapping[str, bytes], fixes: bool = True) -> Checked:
         own = {name: contents[name] for name in self.results[path].sources if name in contents}
-        return check_path(
-            path, self.settings if fixes else self.settings._replace(fix_steps=0), own
-        )
+        settings = self.settings if fixes else self.settings._replace(fix_steps=0)
+
+        def check(paths: list[str]) -> list[Checked]:
+            return [check_path(each, settings, own) for each in paths]
+
+        return with_scripts(check([path]), settings, check)[0]
 
     def _offered(self, path: str) -> list[Fix]:
         firsts = [f.fixes[0] for f in self.report([self.results[path]]).findings if f.fixes]

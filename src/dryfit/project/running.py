@@ -21,6 +21,26 @@ def check_files(
     progress: Callable[[], None] = lambda: None,
 ) -> list[Checked]:
     """`progress` is called as each file is done."""
+    results = _check_each(paths, settings, jobs, progress)
+    return with_scripts(results, settings, lambda scripts: _check_each(scripts, settings, jobs))
+
+
+def with_scripts(
+    results: list[Checked], settings: Settings, check: Callable[[list[str]], list[Checked]]
+) -> list[Checked]:
+    if settings.calls or not any(result.is_module for result in results):
+        return results
+    from dryfit.analysis.callers import with_callers
+
+    return with_callers(results, settings, check)
+
+
+def _check_each(
+    paths: Sequence[str],
+    settings: Settings,
+    jobs: int | None,
+    progress: Callable[[], None] = lambda: None,
+) -> list[Checked]:
     if jobs is None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         jobs = (cores or 1) if len(paths) >= _FEWEST_IN_PARALLEL else 1
