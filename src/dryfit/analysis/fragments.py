@@ -121,13 +121,14 @@ class _Fragments:
         while pending := self.pending():
             found = min(pending, key=self.urgency)
             self.done.add(_node(found))
-            mark, instances = HEAP.mark(), dict(cx.instances)
+            mark, instances, assumed = HEAP.mark(), dict(cx.instances), len(cx.assumptions)
             if isinstance(found, Class):
                 self.check_class(found)
             else:
                 self.check_function(found)
             HEAP.undo(mark)
             cx.instances = instances
+            del cx.assumptions[assumed:]
 
     def urgency(self, definition: Definition) -> tuple[bool, int]:
         """Of the models that are mentioned, the last comes first: it holds the others, at real sizes."""
@@ -238,7 +239,7 @@ class _Fragments:
         if instance is None and isinstance(initializer, Function):
             vague = (vague or self.is_mentioned(cls)) and not initializer.module.library
             probes = _probes(initializer, 1)
-            instance = self.attempt(cls, initializer, vague, given=probes)
+            instance = self.attempt_with_settings(cls, initializer, vague, probes)
             if not vague and _input_kind(instance):
                 instance = self.with_settings(cls, initializer, probes) or instance
         if not isinstance(instance, Instance):
@@ -253,7 +254,50 @@ class _Fragments:
                 and not (library and name[0] == "_")
             ):
                 instance.cells.put(name, Unknown(name))
+        self.prepare(instance)
         return instance
+
+    def annotated(self, definition: Definition) -> dict[str, Value]:
+        """The settings that its annotations ask for. They stay assumed until the fragment ends."""
+        from dryfit.analysis.annotated import annotated_settings
+
+        found = {} if self.is_mentioned(definition) else annotated_settings(self.cx, definition)
+        self.cx.assumptions += [assumed for _, assumed in found.values()]
+        return {name: settings for name, (settings, _) in found.items()}
+
+    def attempt_with_settings(
+        self, callee: Definition, function: Function, vague: bool, probes: Mapping[str, Value]
+    ) -> Value:
+        if not function.module.library:
+            settings = {} if vague else self.annotated(function)
+            return self.attempt(callee, function, vague, given={**probes, **settings})
+        made = self.attempt(callee, function, vague, given=probes)
+        if isinstance(made, Instance):  # its fields are declared in the class
+            for name, value in self.annotated(callee).items():
+                made.cells.put(name, value)
+        return made
+
+    def check_cases(self, callee: Value, test: Function, skip: int) -> bool:
+        """Call a test with the arguments that are listed for it, if there are any."""
+        if "_cases" not in test.cells and not (test.owner and "_cases" in test.owner.cells):
+            return False
+        from dryfit.analysis.listed_cases import listed_cases
+
+        cases = listed_cases(test, skip)
+        for position, given in enumerate(cases or ()):
+            if not position or self.cx.steps < _STEPS_TO_SPARE:
+                mark = HEAP.mark()
+                self.attempt(callee, test, False, given=given)
+                HEAP.undo(mark)
+        return cases is not None
+
+    def prepare(self, instance: Instance) -> None:
+        """Call the methods that a library's base class says are called first, as a test's `setUp` is."""
+        names = instance.cls.lookup("_preparations")
+        for name in names if isinstance(names, tuple) else ():
+            method = self.cx.get_attribute(instance, str(name))
+            if isinstance(method, Bound) and isinstance(method.function, Function):
+                self.attempt(method, method.function, False, skip=1)
 
     def with_settings(
         self, cls: Class, initializer: Function, probes: Mapping[str, Unknown]
@@ -289,7 +333,9 @@ class _Fragments:
     def check_function(self, function: Function) -> None:
         cx, vague = self.cx, self.is_mentioned(function)
         unfollowed, faults = cx.unfollowed, len(cx.faults)
-        made = self.attempt(function, function, vague)
+        if self.check_cases(function, function, 0):
+            return
+        made = self.attempt_with_settings(function, function, vague, _probes(function, 0))
         if vague or not _input_kind(made):
             return
         if function.node.args.kwarg and cx.unfollowed > unfollowed and len(cx.faults) == faults:
@@ -354,6 +400,10 @@ class _Fragments:
         from dryfit.analysis.model_inputs import converts, trial, try_inputs
 
         cx, probes = self.cx, _probes(entry, 1)
+        if model.cls.lookup("_detached") is not MISSING:
+            # It may still be tied to the variables of a call that has ended.
+            twin = cx.call_method(model, "_detached")
+            model = twin if isinstance(twin, Instance) else model
         reached = {node for counts in cx.tally.operations.values() for node in counts}
         self.has_entry_point, call = False, self.caller(model, entry)
         if not cx.faults and not converts(entry, probes) and not trial(cx, call, probes).faults:
@@ -384,7 +434,9 @@ class _Fragments:
                 callee = instances[vague]
             elif kind == "staticmethod":
                 callee = method
-            self.attempt(callee, method, vague, skip=int(kind != "staticmethod"))
+            skip = int(kind != "staticmethod")
+            if not self.check_cases(callee, method, skip):
+                self.attempt(callee, method, vague, skip=skip)
 
 
 def _probes(function: Function, skip: int) -> dict[str, Unknown]:

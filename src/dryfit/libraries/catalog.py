@@ -41,7 +41,7 @@ _PYTHON_KINDS = frozenset({
 _HELPERS = frozenset({
     "absl", "six", "yaml", "tqdm", "matplotlib", "pylab", "seaborn", "IPython", "wandb", "tensorboardX",
     "easydict", "ml_collections", "omegaconf", "hydra", "click", "typer", "fire",
-    "cPickle", "builtins",
+    "cPickle", "builtins", "pytest",
 })  # fmt: skip
 _CHANGES_ARGUMENTS = frozenset(
     {"heapq", "bisect", "threading", "multiprocessing", "concurrent", "omegaconf"}

@@ -44,6 +44,8 @@ class Variable:
 class Module:
     _linen = True
     _entry_method = "__call__"
+    _input_kind = "jax.Array"
+    _detached = unbound_copy
     name = None
     parent = None
 

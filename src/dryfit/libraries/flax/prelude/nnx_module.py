@@ -124,6 +124,7 @@ class Node:
 @export("flax.nnx.Module")
 class Module(Node):
     _entry_method = "__call__"
+    _input_kind = "jax.Array"
     __getattr__ = absent
 
     def set_attributes(self, *filters, raise_if_not_found=True, **attributes):

@@ -3,7 +3,7 @@
 import argparse
 import importlib
 
-from dryfit.intrinsics import export, is_unknown, unknown
+from dryfit.intrinsics import assuming, export, is_unknown, unknown
 
 from dryfit.libraries.stdlib.prelude.arguments import given
 from dryfit.libraries.stdlib.prelude.settings import override
@@ -39,6 +39,9 @@ class _Holder:
 
 
 _FLAGS = export("absl.flags.FLAGS")(FlagValues())
+# What is taken for granted about flags that must be passed, and the flags whose default is no text.
+_ASSUMED = []
+_EMPTY = []
 
 
 def _define(name, default, convert):
@@ -66,6 +69,8 @@ def define_float(name, default=None, *args, **kwargs):
 
 @export("absl.flags.DEFINE_{string,enum}")
 def define_string(name, default=None, *args, **kwargs):
+    if not is_unknown(default) and default == "" and _passed(name) is None:
+        _EMPTY.append(name)
     return _define(name, default, str)
 
 
@@ -94,6 +99,10 @@ def define_settings(name, config, *args, **kwargs):
 @export("ml_collections.config_flags.DEFINE_config_file")
 def define_settings_file(name, default=None, *args, **kwargs):
     path = _passed(name) or default
+    if path is None:
+        path = importlib.settings_file()
+        if path is not None:
+            _ASSUMED.append(f"--{name} is {path}")
     if path is None or is_unknown(path):
         return _define(name, None, unknown())
     file, colon, variant = path.partition(":")
@@ -101,9 +110,42 @@ def define_settings_file(name, default=None, *args, **kwargs):
     return define_settings(name, make(variant) if colon else make())
 
 
+@export("absl.app.UsageError")
+class UsageError(Exception):
+    raised = False
+
+    def __init__(self, *args, **options):
+        UsageError.raised = True
+
+
+class _Refusal:
+    """Stops a `UsageError`. A `try` would say that the program is ready for faults."""
+
+    def met(self):
+        return UsageError.raised is True and bool(_EMPTY)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *details):
+        return self.met()
+
+
+def _start(main):
+    if _ASSUMED:
+        return assuming(" and ".join(_ASSUMED), main, unknown())
+    return main(unknown())
+
+
 @export("absl.app.run")
 def run(main=None, argv=None, flags_parser=None):
     main = argparse.script_global("main") if main is None else main
     if not is_unknown(main):
-        main(unknown())
+        with _Refusal() as refusal:
+            _start(main)
+        if refusal.met():
+            # It refuses its own defaults, so a real run fills in the texts that are empty.
+            for name in _EMPTY:
+                setattr(_FLAGS, name, unknown("str"))
+            _start(main)
     raise SystemExit

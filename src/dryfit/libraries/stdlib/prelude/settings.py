@@ -3,6 +3,7 @@
 import argparse
 import ast
 import contextlib
+import importlib
 import os
 
 import yaml
@@ -86,6 +87,12 @@ class AttributeDict:
 class ConfigDict(AttributeDict):
     _merges = True
     update_from_flattened_dict = AttributeDict._forget
+
+    @staticmethod
+    def _of_project():
+        """The settings that the project keeps in a file, and their description."""
+        path = importlib.settings_file()
+        return path and (importlib.module_in_file(path).get_config(), f"what {path} gives")
 
     def lock(self):
         return self
