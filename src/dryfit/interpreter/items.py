@@ -28,9 +28,18 @@ from dryfit.values import (
     Unknown,
     Value,
 )
-from dryfit.values.containers import expand, is_known_key, mark_open, read, runs_of, total_length
+from dryfit.values.containers import (
+    NUMBERED,
+    expand,
+    is_known_key,
+    mark_open,
+    possible_keys,
+    read,
+    runs_of,
+    total_length,
+)
 from dryfit.values.heap import SCOPE
-from dryfit.values.joins import join, join_all
+from dryfit.values.joins import is_size, join, join_all
 from dryfit.values.tensors import MOST_VALUES, OpenAxes, shape_tuple
 
 if TYPE_CHECKING:
@@ -207,7 +216,15 @@ def _slice_runs(runs: Runs, span: Span) -> Runs:
     return Runs([Run(length, join_all([run.sample() for run in runs]))]) if runs else runs
 
 
+def _is_whole_number(value: Value) -> bool:
+    return is_size(value) or (isinstance(value, Unknown) and value.kind == "int")
+
+
 def _entry(cx: Machine, mapping: DictValue, key: Value) -> Value:
+    if possible_keys(mapping.cells) == NUMBERED and mapping.factory is None:
+        if not is_known_key(key) or key not in mapping.cells:
+            if all(_is_whole_number(item) for _, item in mapping.entries()):
+                return Unknown(key if isinstance(key, str) else "", "int")
     if not is_known_key(key):
         values = [] if mapping.open or mapping.factory else [item for _, item in mapping.entries()]
         return join_all(values)
@@ -235,7 +252,8 @@ def set_entry(mapping: DictValue, key: Value, value: Value) -> None:
         )
         if not isinstance(known, Tensor) and not defined:
             mapping.cells.put(known, join(item, value))
-    mark_open(mapping.cells)
+    numbered = mapping.cells.role != SCOPE and _is_whole_number(value)
+    mark_open(mapping.cells, NUMBERED if numbered else True)
 
 
 def set_item(cx: Machine, target: Value, key: Value, value: Value) -> None:

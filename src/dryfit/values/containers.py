@@ -129,6 +129,8 @@ def expand(runs: Sequence[Run], most: int = MOST_ITEMS) -> tuple[Value, ...] | N
 
 
 _OPEN = object()
+# The open mark of a dictionary in which every key that is not known has an integer, as in a vocabulary.
+NUMBERED = "numbered"
 
 
 class DictValue:
@@ -172,12 +174,14 @@ def mark_open(cells: Cells, keys: Value = True) -> None:
 def widest(marks: Iterable[Value]) -> Value:
     """The open mark that allows what any of these does."""
     given = [mark for mark in marks if mark is not MISSING]
+    if NUMBERED in given and all(mark in (NUMBERED, frozenset()) for mark in given):
+        return NUMBERED
     bounded = [mark for mark in given if isinstance(mark, frozenset)]
     return frozenset().union(*bounded) if len(bounded) == len(given) else True
 
 
 def possible_keys(cells: Cells) -> Value:
-    """The keys that may be there besides the known ones: a frozen set, or `True` for any."""
+    """The keys that may be there besides the known ones: a frozen set, or else any."""
     return cells.get(_OPEN, frozenset())
 
 

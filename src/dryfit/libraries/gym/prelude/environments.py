@@ -1,6 +1,6 @@
 """Environments that are made by name."""
 
-from dryfit.intrinsics import export, is_unknown, new_size, noted, tensor, unknown
+from dryfit.intrinsics import export, is_unknown, new_size, noted, shape_of, tensor, unknown
 from gym.internal import step_length
 
 # The length of an observation, and the number of actions or else the shape of one.
@@ -51,14 +51,17 @@ class Environment:
     def reset(self, **options):
         observation = self.observation_space.sample()
         if self._step_length == 5:
-            return observation, unknown()
+            return observation, unknown("dict")
         return observation if self._step_length == 4 and not options else unknown()
 
     def step(self, action):
         if self._step_length is None:
             return unknown()
         ends = [unknown("bool", data=True) for _ in range(self._step_length - 3)]
-        return self.observation_space.sample(), unknown(data=True), *ends, unknown()
+        # The cost of a continuous action keeps any further axes that the action has.
+        plain = isinstance(self.action_space, Discrete) or len(shape_of(action) or (0, 0)) == 1
+        reward = unknown("float") if plain else unknown(data=True)
+        return self.observation_space.sample(), reward, *ends, unknown("dict")
 
 
 def _made(name, step_length, options):

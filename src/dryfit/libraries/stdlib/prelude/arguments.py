@@ -205,6 +205,9 @@ class ArgumentParser:
         result = Namespace() if namespace is None else namespace
         if not is_unknown(result):
             vars(result).update(self._read(words, vars(result)))
+            for name in argparse.internal.demanded_options():
+                if vars(result).get(name, "") is None:
+                    vars(result)[name] = unknown()
         return result
 
     def parse_known_args(self, args=None, namespace=None):
