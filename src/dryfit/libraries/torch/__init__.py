@@ -23,9 +23,18 @@ _MOVED = (
     ("torch.autograd.grad_mode.", "torch."),
     ("torch.functional.", "torch."),
     ("torch.nn.parameter.", "torch.nn."),
+    ("torch.distributed._tensor.device_mesh.", "torch.distributed."),
+    ("torch.distributed.tensor.device_mesh.", "torch.distributed."),
+    ("torch.distributed._tensor.", "torch.distributed.tensor."),
+    ("torch.distributed._shard.checkpoint.", "torch.distributed.checkpoint."),
+    ("torch.distributed._composable.fsdp.", "torch.distributed.fsdp."),
+    ("torch.distributed.tensor.placement_types.", "torch.distributed.tensor."),
 )
 # Packages that offer the classes of all their modules.
-_FLATTENED = ("torch.nn.modules.", "torch.distributions.", "torch.utils.data.", "torch.optim.")
+_FLATTENED = (
+    "torch.nn.modules.", "torch.distributions.", "torch.utils.data.", "torch.optim.", "torch.fx.",
+    "torch.distributed.fsdp.", "torch.distributed.tensor.parallel.",
+)  # fmt: skip
 
 
 def spellings(cx: Machine, path: str) -> list[str]:

@@ -92,6 +92,14 @@ def no_effect(*args: Value, **kwargs: Value) -> None:
     return None
 
 
+@function("torch.nn.internal.is_stock_layer")
+def is_stock_layer(module: Value) -> bool:
+    """Whether it is a layer of `torch.nn` itself, and no container or subclass."""
+    if not isinstance(module, Instance) or module.cls.lookup("_is_chain") is True:
+        return False
+    return module.cls.module.name.startswith("dryfit.libraries.torch.prelude.nn_")
+
+
 @function("torch.nn.internal.add_member")
 def add_member(module: Instance, name: Value, value: Value = None, **named: Value) -> None:
     """`add_module` and `register_parameter`, whose last parameters have different names."""

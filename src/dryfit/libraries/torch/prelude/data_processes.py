@@ -69,7 +69,15 @@ def is_available():
     return unknown("bool")
 
 
-@export("torch.distributed.{barrier,all_reduce,reduce,broadcast,send,recv,isend,irecv}")
+@export("torch.distributed.{get_backend,get_default_backend_for_device}")
+def backend_name(*args, **options):
+    return unknown("str")
+
+
+@export(
+    "torch.distributed.{barrier,all_reduce,reduce,broadcast,send,recv,isend,irecv}",
+    "torch.distributed.{gather,scatter,all_to_all_single,monitored_barrier}",
+)
 def exchange(*args, **options):
     """These leave every shape as it is."""
     return unknown("Work")
@@ -85,6 +93,12 @@ def all_gather(tensor_list, tensor, group=None, async_op=False):
 @export("torch.distributed.{all_gather_into_tensor,all_gather_single}")
 def all_gather_into_tensor(output_tensor, input_tensor, group=None, async_op=False):
     require_whole(output_tensor, input_tensor, get_world_size(group))
+    return unknown("Work")
+
+
+@export("torch.distributed.{reduce_scatter_tensor,reduce_scatter_single}")
+def reduce_scatter_tensor(output, input, op=None, group=None, async_op=False):
+    require_whole(input, output, get_world_size(group))
     return unknown("Work")
 
 

@@ -98,14 +98,6 @@ def ignore(drop=False, **kwargs):
     return drop if callable(drop) else script
 
 
-@export("torch.jit.trace")
-def trace(func, example_inputs=None, *args, example_kwarg_inputs=None, **kwargs):
-    if is_unknown(example_inputs) or example_inputs is None:
-        return unknown()
-    func(*(example_inputs if isinstance(example_inputs, (tuple, list)) else (example_inputs,)))
-    return unknown()  # tracing freezes the sizes and branches of this one call
-
-
 def evaluate_once(model, args, kwargs=None):
     """Call a model in evaluation mode, as exporters and summaries do."""
     if not is_unknown(model) and not is_unknown(args) and isinstance(model, Module):
