@@ -42,9 +42,14 @@ def get_attribute(cx: Machine, value: Value, name: str) -> Value:
         cx.throw("AttributeError")
     if isinstance(value, Instance | Class | Module):
         owner = value.cls.name if isinstance(value, Instance) else value.name
-        return cx.unknown_attributes.setdefault((value, name), Unknown(f"{owner}.{name}"))
-    data = isinstance(value, Tensor) and value.shape == ()
-    return Unknown(f"{kind_of(value)}.{name}", data=data)
+        found = cx.unknown_attributes.setdefault((value, name), Unknown(f"{owner}.{name}"))
+    else:
+        data = isinstance(value, Tensor) and value.shape == ()
+        found = Unknown(f"{kind_of(value)}.{name}", data=data)
+    heir = value.receiver if isinstance(value, Super) else value
+    if isinstance(heir, Instance) and heir.cls.foreign and isinstance(found, Unknown):
+        found.memo[Instance] = heir  # in case it is called as a method
+    return found
 
 
 def is_complete(value: Value) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from dryfit.sizes import Sym
 from dryfit.values import (
     MISSING,
     Bound,
@@ -12,6 +13,7 @@ from dryfit.values import (
     Function,
     Instance,
     ListValue,
+    Tensor,
     Unknown,
     Value,
 )
@@ -67,6 +69,25 @@ def _escape_object(instance: Instance, depth: int) -> None:
             if item is None or (settings and isinstance(item, int | float | str | tuple)):
                 instance.cells.put(name, Unknown(str(name)))
         mark_open(instance.cells)
+
+
+def escape_to_base(instance: Instance) -> None:
+    """An inherited method that is not known may set any data, and call the methods that are."""
+    library = any(cls.module.library for cls in instance.cls.mro)
+    for name, content in list(instance.cells.items()):
+        item = read(content)
+        if isinstance(item, ListValue) and any(isinstance(r.item, Instance) for r in item.runs):
+            continue  # its parts, such as layers, are taken to stay
+        if (library and str(name).startswith("_")) or (isinstance(item, Tensor) and item.node):
+            continue  # a prelude's own state, or a part of a graph
+        if isinstance(item, ListValue | DictValue):
+            escape(item, 1)
+        elif item is None or isinstance(item, int | float | str | tuple | Sym | Tensor):
+            instance.cells.put(name, Unknown(str(name)))
+    for cls in instance.cls.mro:
+        for name, member in cls.cells.items():
+            if isinstance(member, Function) and name != "__init__":
+                escape_callback(Bound(member, instance))
 
 
 def escape_callback(callback: Value) -> None:

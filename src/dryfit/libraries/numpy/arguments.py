@@ -11,11 +11,22 @@ from dryfit.values.dtypes import is_integer
 from dryfit.values.tensors import MOST_VALUES
 
 
+class CompoundType(Unknown):
+    """What `np.dtype` makes of a record's fields, or of a type with axes of its own."""
+
+    __slots__ = ()
+
+
+def is_compound(dtype: Value) -> bool:
+    """Records hide axes, and "2i" or "c" add one."""
+    if isinstance(dtype, str):
+        return "," in dtype or dtype.lstrip("<>=|(")[:1].isdigit() or dtype == "c"
+    return isinstance(dtype, ListValue | DictValue | tuple | CompoundType)
+
+
 def element_type(dtype: Value, default: str | None) -> str | None:
-    """The dtype that an argument asks for. Records hide axes, and "2i" or "c" add one."""
-    if isinstance(dtype, ListValue | DictValue | tuple):
-        raise Undecided
-    if isinstance(dtype, str) and ("," in dtype or dtype[:1].isdigit() or dtype == "c"):
+    """The dtype that an argument asks for."""
+    if is_compound(dtype):
         raise Undecided
     if isinstance(dtype, int) and not isinstance(dtype, bool):
         message = f"{dtype} is given where the dtype belongs"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from dryfit.interpreter import Machine
-from dryfit.libraries.numpy.arguments import element_type
+from dryfit.libraries.numpy.arguments import CompoundType, element_type, is_compound
 from dryfit.libraries.numpy.pairs import table_of_examples
 from dryfit.libraries.python.numbers import rounded, to_float
 from dryfit.libraries.registry import constant, function, op
@@ -83,6 +83,15 @@ def _is_unfilled(cx: Machine, rows: Value) -> bool:
     return not (isinstance(call, ast.Call) and call.args and isinstance(call.args[0], ast.List))
 
 
+def _may_be_records(rows: Value, dtype: Value) -> bool:
+    """Under a dtype that is not known, a tuple may be one element."""
+    if type(dtype) is not Unknown:
+        return False
+    while isinstance(rows, ListValue) and rows.kind != "tuple" and rows.runs:
+        rows = rows.runs[0].sample()
+    return isinstance(rows, tuple)
+
+
 @op(
     "np.{array,asarray,asanyarray,ascontiguousarray,asfortranarray,asarray_chkfinite}",
     renamed={"a": "object"},
@@ -98,7 +107,7 @@ def array(
 ) -> Tensor:
     if isinstance(object, Instance) and object.cls.name == "Matrix" and object.cls.module.library:
         object = read(object.cells["_array"])
-    if _is_unfilled(cx, object):
+    if _is_unfilled(cx, object) or _may_be_records(object, dtype):
         raise Undecided
     wanted = element_type(dtype, None)
     try:
@@ -161,8 +170,7 @@ def dtype_value(name: str | None) -> Value:
 
 @function("np.dtype")
 def to_dtype(dtype: Value, align: Value = None) -> Value:
-    """A record's fields are passed on, so that they are seen where they are used."""
-    return dtype if isinstance(dtype, ListValue) else dtype_value(as_dtype(dtype))
+    return CompoundType("dtype") if is_compound(dtype) else dtype_value(as_dtype(dtype))
 
 
 @function("np.{finfo,iinfo}")

@@ -6,6 +6,7 @@ from dryfit.interpreter import Machine
 from dryfit.libraries.common.subscripts import subscript
 from dryfit.libraries.registry import alias, attribute, function
 from dryfit.shapes.checks import Undecided, unknown_size
+from dryfit.sizes import Sym
 from dryfit.values import External, OpenShape, Tensor, Unknown, Value
 from dryfit.values.conversions import as_dtype
 from dryfit.values.tensors import shape_value, tensor_behind
@@ -16,8 +17,18 @@ _UNLIKE_NUMPY = frozenset({"paddle", "mxnet"})
 # Array scalars whose value is known are followed as plain numbers.
 alias("{int,float}.astype", "np.astype")
 
-# Methods that containers have, and tensors have not.
-_RESIZING = ("append", "appendleft", "extend", "insert", "pop", "popleft", "remove", "clear")
+# Methods of tensors, frames and containers that only read them. Any other may change a length.
+_READERS = frozenset(
+    """
+    abs all any argmax argmin argsort astype bool byte chunk clamp clip clone contiguous copy count
+    cpu cuda cumsum describe detach dim dot double eq eval exp expand expand_as fill flatten float
+    gather get get_shape half head index info int isna isnull item items keys log long masked_fill
+    matmul max mean median min mm ndimension new new_empty new_full new_ones new_tensor new_zeros
+    nonzero norm numel numpy nunique permute pow ravel repeat reshape round size softmax split sqrt
+    squeeze std sub sum swapaxes t tail to to_numpy tolist transpose type type_as unique unsqueeze
+    value_counts values var view view_as
+    """.split()  # noqa: SIM905
+)
 
 
 def _uses_torch(cx: Machine) -> bool:
@@ -28,11 +39,23 @@ def _uses_torch(cx: Machine) -> bool:
 @function("unknown.__method__")
 def unknown_method(cx: Machine, value: Unknown, name: Value) -> Value:
     """What to call in place of a method that is not known, or `None`."""
-    if name in _RESIZING:
-        value.memo.pop(Tensor, None)  # which holds its length
-    if value.kind or isinstance(value, OpenShape) or not _uses_torch(cx):
+    if value.kind or isinstance(value, OpenShape):
         return None
-    return cx.call(cx.world.member("torch.Tensor", "__method_of_unknown__"), (value, name))
+    method = None
+    if _uses_torch(cx):
+        method = cx.call(cx.world.member("torch.Tensor", "__method_of_unknown__"), (value, name))
+    if method is None and name not in _READERS:
+        _forget_lengths(value)
+    return method
+
+
+def _forget_lengths(value: Unknown) -> None:
+    """Its own, and those of its parts, as in `len(buffer.items)` and `buffer.size`."""
+    value.memo.pop(Tensor, None)
+    for key, part in list(value.memo.items()):
+        if isinstance(part, Unknown) and (Tensor in part.memo or Sym in part.memo):
+            part.memo.pop(Tensor, None)  # a variable may hold the part itself
+            del value.memo[key]
 
 
 @attribute("unknown.shape")

@@ -27,7 +27,7 @@ class KFold:
         self.n_splits = n_splits
 
     def split(self, X, y=None, groups=None):
-        return folds(common_rows(X, y, groups), self.n_splits, self._even)
+        yield from folds(common_rows(X, y, groups), self.n_splits, self._even)
 
     def get_n_splits(self, X=None, y=None, groups=None):
         return self.n_splits
@@ -48,7 +48,7 @@ class ShuffleSplit(KFold):
     def split(self, X, y=None, groups=None):
         sizes = split_sizes(common_rows(X, y, groups), self.test_size, self.train_size)
         pair = tuple([tensor((rows,), "int64", "np.ndarray") for rows in sizes])
-        return repeated([(pair, self.n_splits)], "iterator")
+        yield from repeated([(pair, self.n_splits)])
 
 
 def _try_network(estimator, X, y, params):
