@@ -101,6 +101,13 @@ class Table:
         result.columns = self.columns and tuple([c.retyped(dtype) for c in self.columns])
         return result
 
+    def rewritten(self, name: str | int | None) -> Table:
+        """The same, with other values in one column. If its name is not known, it may be any."""
+        if name is None or all(column.name != name for column in self.columns or ()):
+            return self.retyped()
+        columns = [c.retyped() if c.name in (name, None) else c for c in self.columns or ()]
+        return Table(self.rows, self.width, columns, self.index)
+
     def reindexed(self, index: object = None) -> Table:
         return Table(self.rows, self.width, self.columns, index)
 
@@ -149,7 +156,7 @@ def store(holder: Instance, table: Table) -> None:
         holder.cells.put("__tensor__", _Values(holder))
     # Before pandas 3, a column shares its values with the frame that it was taken from.
     if is_table(frame := holder.cells.get("_frame")):
-        store(frame, table_of(frame).retyped())
+        store(frame, table_of(frame).rewritten(table.only.name))
 
 
 def forget(holder: Instance) -> None:

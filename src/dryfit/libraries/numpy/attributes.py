@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dryfit.libraries.numpy.arguments import flat_shape, forget_values
 from dryfit.libraries.numpy.conversion import dtype_value
+from dryfit.libraries.numpy.pairs import forget_contents, rearranged
 from dryfit.libraries.registry import attribute, function, kind
 from dryfit.shapes.checks import normal_axis
 from dryfit.values import Tensor, Value
@@ -38,7 +39,9 @@ def dtype(array: Tensor) -> Value:
 @attribute("np.ndarray.flat", operation=True)
 def flat(array: Tensor) -> Tensor:
     forget_values(array)  # it may be written through
-    return Tensor(flat_shape(array), array.dtype, kind="np.flatiter")
+    result = rearranged(array, flat_shape(array))
+    result.kind = "np.flatiter"
+    return result
 
 
 kind("np.flatiter", "np.ndarray")
@@ -47,3 +50,4 @@ kind("np.flatiter", "np.ndarray")
 @function("np.flatiter.__setitem__")
 def set_flat(array: Tensor, key: Value, value: Value) -> None:
     """Any number of values fits: they are repeated, or cut short."""
+    forget_contents(array)

@@ -14,6 +14,7 @@ from dryfit.libraries.numpy.creation import arange, meshgrid
 from dryfit.libraries.numpy.reshaping import at_least
 from dryfit.libraries.registry import op
 from dryfit.shapes import joining
+from dryfit.shapes.broadcasting import broadcast_to
 from dryfit.shapes.checks import Shape, Undecided, normal_axis, require_rank, unknown_size
 from dryfit.shapes.indexing import Span, require_position, slice_length
 from dryfit.shapes.reshaping import replaced
@@ -250,6 +251,9 @@ def insert(arr: Tensor, obj: Tensor, values: Tensor, axis: int | None = None) ->
     added = unknown_size()
     if obj.shape == () and values.shape is not None and len(values.shape) <= len(shape):
         added = values.shape[0] if len(values.shape) == len(shape) else 1
+        if len(values.shape) < len(shape):
+            across = normal_axis(axis or 0, shape)
+            broadcast_to(values.shape, shape[:across] + shape[across + 1 :])
     elif obj.shape is not None and len(obj.shape) == 1 and at_most(2, obj.shape[0]):
         added = obj.shape[0] if is_integer(obj.dtype) else added
     return Tensor(replaced(shape, axis or 0, length + added), arr.dtype)

@@ -24,6 +24,19 @@ def _holding(shape: Shape, contents: _Contents) -> Tensor:
     return Tensor(shape, "object", extras={_CONTENTS: contents})
 
 
+def array_of_objects(shape: Shape, element: Value) -> Tensor:
+    """An array whose elements are all like one object."""
+    return _holding(shape, _Contents([element], 0))
+
+
+def rearranged(array: Tensor, shape: Shape) -> Tensor:
+    """The array in another shape. If its objects are all alike, they stay known."""
+    contents = (array.extras or {}).get(_CONTENTS)
+    if isinstance(contents, _Contents) and contents.column is not None:
+        return _holding(shape, contents)
+    return array.rearranged(shape)
+
+
 def table_of_examples(rows: Value, length: Size) -> Tensor | None:
     """NumPy stops at the second axis if the parts of an example differ in length."""
     examples = [run.sample() for run in as_runs(rows)]

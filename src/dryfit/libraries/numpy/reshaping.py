@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from dryfit.libraries.common.subscripts import behind_new_axis
 from dryfit.libraries.numpy.arguments import flat_shape, forget_values, new_array, spread
+from dryfit.libraries.numpy.pairs import rearranged
 from dryfit.libraries.registry import attribute, function, op
 from dryfit.libraries.signatures import Axes
 from dryfit.shapes import reshaping
@@ -36,7 +37,7 @@ def reshape(a: Tensor, shape: Value, order: Value = None, copy: Value = None) ->
     if a.shape is None and len(target) > 1 and target[0] == -1:
         rows = symbol("n", LENGTH)
         return a.rearranged((rows, *reshaping.reshape(None, target)[1:]))
-    return a.rearranged(reshaping.reshape(a.shape, target))
+    return rearranged(a, reshaping.reshape(a.shape, target))
 
 
 @op("np.ndarray.reshape")
@@ -73,7 +74,7 @@ def resize(a: Tensor, new_shape: Value) -> Tensor:
 
 @op("np.ravel", "np.ndarray.{ravel,flatten}")
 def ravel(a: Tensor, order: Value = None) -> Tensor:
-    return a.rearranged(flat_shape(a))
+    return rearranged(a, flat_shape(a))
 
 
 def _permuted(array: Tensor, order: Axes | None) -> Tensor:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dryfit.interpreter import Machine
-from dryfit.libraries.common.frames import array_of, holder_of, store, table_of
+from dryfit.libraries.common.frames import array_of, holder_of, is_table, store, table_of
 from dryfit.libraries.pandas.calls import METHODS
-from dryfit.libraries.pandas.construction import label_count, renamed
+from dryfit.libraries.pandas.construction import label_count, renamed, require_labelled
 from dryfit.libraries.pandas.methods import combined
 from dryfit.libraries.pandas.selection import get_item, set_item
 from dryfit.libraries.registry import function
+from dryfit.libraries.signatures import DType
 from dryfit.shapes.checks import Mismatch, counted
 from dryfit.sizes import differ
 from dryfit.values import Bound, Instance, ListValue, Run, Runs, Unknown, Value
@@ -19,9 +20,9 @@ _OTHER_ATTRIBUTES = frozenset(
     """
     add add_prefix add_suffix agg aggregate align all any append as_blocks asfreq asof at_time attrs
     axes between_time blocks bool boxplot combine combine_first compare convert_dtypes
-    convert_objects corr corrwith count cov cummax cummin div divide dot droplevel dtypes
+    convert_objects corrwith count cov cummax cummin div divide dot droplevel dtypes
     duplicated empty eq equals  explode first first_valid_index flags floordiv
-    ftypes ge get get_dtype_counts get_value get_values groupby gt hist icol idxmax idxmin index
+    ftypes ge get get_dtype_counts get_value get_values groupby gt hist icol idxmax idxmin
     infer_objects info irow itertuples kurt kurtosis last last_valid_index le lookup lt mad melt
     memory_usage merge mod mode mul multiply ne nlargest nsmallest pivot pivot_table plot pow prod
     product quantile radd rdiv reindex reindex_axis reindex_like reorder_levels resample rfloordiv
@@ -48,6 +49,8 @@ def get_attribute(cx: Machine, holder: Instance, name: str) -> Value:
 def set_attribute(cx: Machine, holder: Instance, name: str, value: Value) -> None:
     table = table_of(holder)
     if name == "index":
+        if table.rows != 0:
+            require_labelled(table.rows, label_count(cx, value))
         store(holder, table.reindexed())
     elif name == "name" and table.width is None:
         store(holder, table.series(table.only._replace(name=None)))
@@ -76,6 +79,17 @@ def column_names(holder: Instance) -> Value:
     return ListValue([Unknown() if c.name is None else c.name for c in table.columns])
 
 
+@function("pandas._frames.row_labels")
+def row_labels(holder: Instance) -> Value:
+    return ListValue(Runs([Run(table_of(holder).rows, at=lambda _: Unknown(data=True))]))
+
+
+@function("pandas._frames.with_values")
+def with_values(cx: Machine, holder: Instance, dtype: DType) -> Value:
+    table = table_of(holder)
+    return holder_of(cx, table.series(table.only.retyped(dtype)))
+
+
 @function("pandas._frames.calculate")
 def calculate(cx: Machine, holder: Instance, other: Value = 0) -> Value:
     return holder_of(cx, combined(table_of(holder), other, None))
@@ -83,7 +97,14 @@ def calculate(cx: Machine, holder: Instance, other: Value = 0) -> Value:
 
 @function("pandas._frames.compare")
 def compare(cx: Machine, holder: Instance, other: Value) -> Value:
-    return holder_of(cx, combined(table_of(holder), other, "bool"))
+    table = table_of(holder)
+    if is_table(other) and table.width is None and table_of(other).width is None:
+        if differ(table.rows, rows := table_of(other).rows):
+            message = (
+                f"series to compare must be equally long, but have {table.rows} and {rows} rows"
+            )
+            raise Mismatch("sample-count", message, table.rows, rows)
+    return holder_of(cx, combined(table, other, "bool"))
 
 
 @function("pandas._frames.combine_bits")

@@ -19,7 +19,7 @@ from dryfit.libraries.common.labels import classes_in
 from dryfit.libraries.pandas.calls import across, label, labels, table_function, unwrapped
 from dryfit.libraries.registry import function
 from dryfit.shapes.checks import Mismatch, Undecided, counted, require_equal, show
-from dryfit.sizes import DATA, Size, Sym, differ, same, symbol
+from dryfit.sizes import DATA, Size, Sym, below, differ, same, symbol
 from dryfit.values import DictValue, Instance, ListValue, Tensor, Unknown, Value
 from dryfit.values.conversions import as_bool, as_dtype, as_items, as_tensor
 from dryfit.values.joins import is_size
@@ -155,10 +155,19 @@ def _frame_from(cx: Machine, data: Value, names: Value) -> Table:
     return _from_array(cx, data, names)
 
 
-def _with_index(cx: Machine, table: Table, index: Value) -> Table:
+def require_labelled(rows: Size, count: Size | None) -> None:
+    if count is not None and differ(count, rows):
+        message = f"an index of {counted(count, 'label')} does not fit {counted(rows, 'row')}"
+        raise Mismatch("sample-count", message, count, rows)
+
+
+def _with_index(cx: Machine, table: Table, index: Value, data: Value) -> Table:
+    """An index selects the rows of labelled data. Old releases repeat a single value to fill it."""
     if index is None:
         return table
-    rows = label_count(cx, index)
+    rows, length = label_count(cx, index), length_of(cx, data)
+    if length is not None and below(1, length):
+        require_labelled(length, rows)
     return table.retyped().some_rows(unknown_rows() if rows is None else rows)
 
 
@@ -173,7 +182,7 @@ def make_frame(
     if columns is not None:
         table = renamed(cx, table if data is not None else table.of_width(), columns)
     table = table if dtype is None else table.retyped(as_dtype(dtype))
-    fill(cx, holder, _with_index(cx, table, index))
+    fill(cx, holder, _with_index(cx, table, index, data))
 
 
 @function("pandas._frames.make_series")
@@ -187,7 +196,7 @@ def make_series(
     table = Table(unknown_rows(), None, None) if rows is None else Table(rows, None, None, NUMBERED)
     table = table.series(column_from(cx, label(name), data))
     table = table if dtype is None else table.retyped(as_dtype(dtype))
-    fill(cx, holder, _with_index(cx, table, index))
+    fill(cx, holder, _with_index(cx, table, index, data))
 
 
 @table_function("pandas.concat")
@@ -273,6 +282,13 @@ def converted(arg: Value, *settings: Value, **options: Value) -> Table:
     if table.width is not None:
         raise Undecided
     return table.retyped()
+
+
+@table_function("pandas.{cut,qcut}")
+def binned(x: Value, *settings: Value, retbins: bool = False, **options: Value) -> Table:
+    if retbins or len(settings) > 2:
+        raise Undecided
+    return converted(x)
 
 
 @function("pandas.date_range")

@@ -18,7 +18,8 @@ from dryfit.libraries.common.frames import (
 from dryfit.libraries.pandas.calls import across, frame_of, label, method
 from dryfit.libraries.pandas.construction import is_scalar
 from dryfit.libraries.pandas.selection import filtered, rows_at
-from dryfit.shapes.checks import Undecided
+from dryfit.shapes.broadcasting import broadcast_to
+from dryfit.shapes.checks import Mismatch, Undecided, show
 from dryfit.sizes import DATA, Size, same, symbol
 from dryfit.values import DictValue, Instance, ListValue, Run, Runs, Tensor, Unknown, Value
 from dryfit.values.conversions import as_dtype, is_sequence
@@ -213,6 +214,14 @@ def _same_names(left: Table, right: Table) -> bool:
     return isinstance(names, _Names) and names.names == own and None not in own
 
 
+def _require_fit(table: Table, array: Tensor) -> None:
+    """An array has no labels to align, so it must broadcast to the table."""
+    if table.width is None and len(array.dims) > 1:
+        message = f"the series {show(table.shape)} cannot be combined with {show(array.shape)}"
+        raise Mismatch("broadcast", message, array, advice="take one column, or call ravel()")
+    broadcast_to(array.dims, table.shape)
+
+
 def combined(left: Table, other: Value, dtype: str | None) -> Table:
     """The result of an operator. Another frame or series is aligned, which may add rows or columns."""
     if is_table(other):
@@ -226,7 +235,17 @@ def combined(left: Table, other: Value, dtype: str | None) -> Table:
             return left.of_width()
     elif not is_scalar(other) and not isinstance(other, Tensor | ListValue):
         raise Undecided
+    elif isinstance(other, Tensor) and other.kind == "np.ndarray" and other.shape:
+        _require_fit(left, other)
     return left.series(Column(None, dtype)) if left.width is None else left.retyped(dtype)
+
+
+@method("corr")
+def correlate(self: Instance, *, method: Value = None) -> Table:
+    table = frame_of(self)
+    if table.width is None or not _is_numeric(table.dtype):
+        raise Undecided  # old versions leave out the columns that are not numbers
+    return Table(table.width, table.width, table.retyped("float64").columns)
 
 
 @method("nunique")

@@ -19,7 +19,7 @@ from dryfit.libraries.common.frames import (
 from dryfit.libraries.pandas.calls import across, frame_of, label, labels, method, unwrapped
 from dryfit.libraries.pandas.construction import aligned_rows, column_from, is_scalar, length_of
 from dryfit.libraries.registry import function
-from dryfit.shapes.checks import Mismatch, Undecided, counted
+from dryfit.shapes.checks import Mismatch, Undecided, counted, show
 from dryfit.shapes.indexing import require_position, slice_length
 from dryfit.sizes import DATA, MERGED, Size, Sym, differ, kinds, same, symbol
 from dryfit.values import Instance, ListValue, Tensor, Unknown, Value
@@ -93,7 +93,7 @@ def _count(length: Size, key: Value) -> Size:
 def _by_position(cx: Machine, table: Table, width: Size, key: Value) -> Table:
     columns = table.columns
     if _is_position(key):
-        if isinstance(key, int) and isinstance(width, Sym):
+        if isinstance(key, int):
             require_position((table.rows, width), 1, key)
         known = columns and isinstance(key, int) and -len(columns) <= key < len(columns)
         return table.series(
@@ -119,7 +119,17 @@ def get_item(cx: Machine, holder: Instance, key: Value) -> Value:
             return holder_of(cx, table.some_rows(unknown_rows()))
         return holder_of(cx, rows_at(table, key))
     if _is_mask(key):
+        if not is_table(key) and differ(length := as_tensor(key).dims[0], table.rows):
+            message = (
+                f"a mask of {counted(length, 'value')} does not cover {counted(table.rows, 'row')}"
+            )
+            raise Mismatch("index", message, length, table.rows)
         return holder_of(cx, filtered(table))
+    if isinstance(key, tuple) and table.width is not None:
+        if any(isinstance(part, slice) for part in key):
+            message = f"a frame {show(table.shape)} takes names as its index, not one for each axis"
+            advice = "select by position with `.iloc[...]`, or take `.values` first"
+            raise Mismatch("index", message, holder, advice=advice, raises="TypeError KeyError")
     result = holder_of(cx, _by_name(cx, frame_of(holder), key))
     if _is_name(key):
         result.cells["_frame"] = holder
@@ -137,6 +147,9 @@ def _split(table: Table, key: Value) -> tuple[Value, Value]:
 @function("pandas._frames.at_positions")
 def at_positions(cx: Machine, holder: Instance, key: Value) -> Value:
     table = table_of(holder)
+    if isinstance(key, tuple) and table.width is None and len(key) > 1 and ... not in key:
+        message = f"{len(key)} indices for the series {show(table.shape)}, which has 1 axis"
+        raise Mismatch("index", message, holder, raises="IndexingError")
     rows, columns = _split(table, key)
     if table.width is not None:
         table = _by_position(cx, table, table.width, columns)
@@ -160,6 +173,20 @@ def at_labels(cx: Machine, holder: Instance, key: Value) -> Value:
     return holder_of(cx, table.some_rows(unknown_rows()))
 
 
+def _require_columns(table: Table, key: Value, array: Tensor) -> None:
+    """Old releases let an array of any width overwrite one column that exists."""
+    names = [column.name for column in table.columns or [Column()]]
+    if isinstance(key, ListValue) and all(_is_name(run.sample()) for run in key.runs):
+        count = key.length
+    elif label(key) is not None and not {label(key), None} & {*names}:
+        count = 1
+    else:
+        return
+    if differ(count, array.dims[1]):
+        message = f"an array of shape {show(array.shape)} does not fit {counted(count, 'column')}"
+        raise Mismatch("shape-mismatch", message, array.dims[1], array)
+
+
 def _assigned(cx: Machine, table: Table, key: Value, value: Value) -> Table:
     """The frame after `frame[key] = value`."""
     if table.width is None or table.rows == 0 or MERGED in kinds(table.rows):
@@ -168,6 +195,9 @@ def _assigned(cx: Machine, table: Table, key: Value, value: Value) -> Table:
         table = table.some_rows(unknown_rows() if length is None else length).retyped()
     if table.width is None:
         return table
+    wide = isinstance(value, Tensor) and value.kind == "np.ndarray" and len(value.shape or ()) == 2
+    if isinstance(value, Tensor) and wide and not _is_mask(key):
+        _require_columns(table, key, value)
     if not _is_name(key):
         names = [column.name for column in table.columns or () if column.name is not None]
         present = _is_mask(key) or (isinstance(key, ListValue) and {*labels(key)} <= {*names})
@@ -200,11 +230,16 @@ def set_item(cx: Machine, holder: Instance, key: Value, value: Value) -> None:
 
 
 @function("pandas._frames.set_cells")
-def set_cells(holder: Instance, key: Value, by_position: bool) -> None:
+def set_cells(holder: Instance, key: Value, value: Value, by_position: bool) -> None:
     """Assignment through `iloc` or `loc`. A new label adds a row or a column."""
-    table = table_of(holder).retyped()
+    table = table_of(holder)
+    if _is_position(key) and isinstance(value, ListValue) and table.columns and table.width:
+        if differ(value.length, table.width) and differ(value.length, 1):
+            row, width = counted(value.length, "value"), counted(table.width, "column")
+            raise Mismatch("shape-mismatch", f"a row of {row} does not fit {width}", table.width)
     try:
         rows, columns = _split(table, key)
+        table = table.rewritten(None if by_position else label(columns))
         if (not by_position and not (isinstance(rows, slice) or _is_mask(rows))) or table.rows == 0:
             table = table.some_rows(unknown_rows())
         names = [column.name for column in table.columns or () if column.name is not None]

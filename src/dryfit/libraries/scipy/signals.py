@@ -1,11 +1,12 @@
-"""The convolutions of `scipy.signal`, and tables of distances."""
+"""Convolutions, filters and statistics of signals, and tables of distances."""
 
 from __future__ import annotations
 
-from dryfit.libraries.registry import op
-from dryfit.shapes.checks import Undecided, require_rank, require_same_shape
-from dryfit.sizes import at_most
-from dryfit.values import Tensor, Value
+from dryfit.libraries.registry import function, op
+from dryfit.shapes.checks import Mismatch, Undecided, normal_axis, require_rank, require_same_shape
+from dryfit.sizes import Size, at_most, differ
+from dryfit.values import Tensor, Unknown, Value
+from dryfit.values.dtypes import is_integer
 
 
 @op("scipy.signal.{convolve,correlate,fftconvolve}")
@@ -34,3 +35,43 @@ def distances(XA: Tensor, XB: Tensor, metric: str = "euclidean", **options: Valu
         require_rank(shape, 2, what="a table of points")
     require_same_shape(left[1:], right[1:], what="the shapes of the points")
     return Tensor((left[0], right[0]), "float64")
+
+
+@op("scipy.signal.{filtfilt,lfilter}")
+def filtered(b: Value, a: Value, x: Tensor, axis: Value = -1) -> Tensor:
+    return x.like("float64" if is_integer(x.dtype) else None)
+
+
+@op("scipy.signal.{savgol_filter,medfilt,detrend}", "scipy.stats.zscore")
+def smoothed(x: Tensor, *settings: Value, **options: Value) -> Tensor:
+    result = x.like()
+    result.dtype = None
+    return result
+
+
+@op("scipy.signal.resample")
+def resample(x: Tensor, num: Size, *, axis: int = 0) -> Tensor:
+    at = normal_axis(axis, x.dims)
+    return Tensor((*x.dims[:at], num, *x.dims[at + 1 :]))
+
+
+def _require_paired(points: Size, values: Size) -> None:
+    if differ(points, values):
+        message = f"one y is needed for each x, but there are {values} for {points}"
+        raise Mismatch("sample-count", message, points, values)
+
+
+@function("scipy.stats.{pearsonr,spearmanr,kendalltau,linregress}")
+def correlation(x: Tensor, y: Tensor) -> Value:
+    if len(x.dims) == len(y.dims) == 1 and differ(x.dims[0], 1) and differ(y.dims[0], 1):
+        _require_paired(x.dims[0], y.dims[0])
+    return Unknown(data=True)
+
+
+@function("scipy.interpolate.interp1d")
+def interpolation(
+    x: Tensor, y: Tensor, kind: Value = None, axis: int = -1, **options: Value
+) -> Value:
+    require_rank(x.dims, 1, what="x")
+    _require_paired(x.dims[0], y.dims[normal_axis(axis, y.dims)])
+    return Unknown()

@@ -10,7 +10,14 @@ from dryfit.libraries.common.frames import is_table, table_of
 from dryfit.libraries.common.labels import classes_in, top_label
 from dryfit.libraries.registry import function
 from dryfit.libraries.sklearn.splitting import common_rows
-from dryfit.shapes.checks import Mismatch, Undecided, counted, require_equal, show
+from dryfit.shapes.checks import (
+    Mismatch,
+    Undecided,
+    counted,
+    require_equal,
+    require_same_shape,
+    show,
+)
 from dryfit.sizes import DATA, Size, below, differ, minimum, symbol
 from dryfit.values import ListValue, Tensor, Unknown, Value
 from dryfit.values.conversions import as_tensor
@@ -128,7 +135,10 @@ def _outputs(data: Value) -> Size | None:
 
 @function(
     "sklearn.metrics.{mean_squared_error,root_mean_squared_error,mean_absolute_error,r2_score}",
-    "sklearn.metrics.{accuracy_score,precision_score,recall_score,f1_score,classification_report}",
+    "sklearn.metrics.{accuracy_score,precision_score,recall_score,f1_score,fbeta_score}",
+    "sklearn.metrics.{mean_absolute_percentage_error,mean_squared_log_error,median_absolute_error}",
+    "sklearn.metrics.{explained_variance_score,precision_recall_fscore_support,jaccard_score}",
+    "sklearn.metrics.hamming_loss",
 )
 def score(cx: Machine, y_true: Value, y_pred: Value, *others: Value, **options: Value) -> Value:
     common_rows(cx, y_true, y_pred)
@@ -145,19 +155,72 @@ def score(cx: Machine, y_true: Value, y_pred: Value, *others: Value, **options: 
     return Unknown(data=True)
 
 
-@function("sklearn.metrics.confusion_matrix")
-def confusion_matrix(cx: Machine, y_true: Value, y_pred: Value, **options: Value) -> Value:
+@function("sklearn.metrics.classification_report")
+def report(
+    cx: Machine, y_true: Value, y_pred: Value, *, target_names: Value = None, **options: Value
+) -> Value:
+    """The predictions may add classes to those of the labels, but take none away."""
+    score(cx, y_true, y_pred)
+    if isinstance(target_names, ListValue | tuple) and options.get("labels") is None:
+        names, classes = cx.length(target_names), class_count(y_true)
+        if _outputs(y_true) == 1 and below(0, names) and below(names, classes):
+            message = f"{counted(names, 'name')} cannot label {classes} classes"
+            raise Mismatch("shape-mismatch", message, names, classes)
+    return Unknown(data=True)
+
+
+@function(
+    "sklearn.metrics.{cohen_kappa_score,matthews_corrcoef,balanced_accuracy_score}",
+    "sklearn.metrics.ConfusionMatrixDisplay.from_predictions",
+)
+def score_classes(cx: Machine, y_true: Value, y_pred: Value, **options: Value) -> Value:
     common_rows(cx, y_true, y_pred)
     for labels in (y_true, y_pred):
-        label_rows(labels, "confusion_matrix")
+        label_rows(labels, "a comparison of classes")
+    return Unknown(data=True)
+
+
+@function("sklearn.metrics.{silhouette_score,davies_bouldin_score,calinski_harabasz_score}")
+def score_clusters(cx: Machine, X: Value, labels: Value, **options: Value) -> Value:
+    samples(X, "a score of clusters")
+    common_rows(cx, X, labels)
+    return Unknown(kind="float", data=True)
+
+
+@function("sklearn.metrics.pairwise.{cosine_similarity,euclidean_distances,linear_kernel}")
+def pairwise(X: Value, Y: Value = None) -> Value:
+    left = samples(X, "a table of distances")
+    right = left if Y is None else samples(Y, "a table of distances")
+    require_same_shape(left[1:], right[1:], what="the shapes of the samples")
+    return Tensor((left[0], right[0]))
+
+
+@function("sklearn.metrics.confusion_matrix")
+def confusion_matrix(cx: Machine, y_true: Value, y_pred: Value, **options: Value) -> Value:
+    score_classes(cx, y_true, y_pred)
     classes = symbol("classes", DATA, 1)
     return Tensor((classes, classes), "int64" if options.get("normalize") is None else None)
 
 
-@function("sklearn.metrics.{roc_auc_score,average_precision_score}")
+@function("sklearn.metrics.{roc_auc_score,average_precision_score,log_loss}")
 def ranking_score(cx: Machine, y_true: Value, y_score: Value, **options: Value) -> Value:
     common_rows(cx, y_true, y_score)
     return Unknown(data=True)
+
+
+@function("sklearn.metrics.precision_recall_curve")
+def recall_curve(cx: Machine, y_true: Value, y_score: Value, **options: Value) -> Value:
+    score_classes(cx, y_true, y_score)
+    points = symbol("thresholds", DATA, 1)
+    lengths = (points + 1, points + 1, points)
+    return cx.stamp(tuple([Tensor((length,)) for length in lengths]), "np.ndarray")
+
+
+@function("sklearn.utils.class_weight.compute_class_weight", "sklearn.utils.compute_class_weight")
+def class_weights(class_weight: Value, classes: Tensor, y: Value) -> Value:
+    if len((labels := _array(y)).shape or ()) > 1 and differ(labels.dims[1], 1):
+        label_rows(y, "compute_class_weight")
+    return Tensor(classes.with_rank(1)[:1], "float64")
 
 
 @function("sklearn.metrics.roc_curve")

@@ -150,7 +150,7 @@ def shuffled(
 
 
 @function("sklearn._checks.folds")
-def folds(cx: Machine, rows: Size, count: Size, even: bool) -> Value:
+def folds(cx: Machine, rows: Size, count: Size, even: bool, grouped: bool = False) -> Value:
     """Pairs of training and test positions. `even` folds differ by one row at most."""
     if below(rows, count):
         message = f"{counted(rows, 'sample')} cannot make {count} folds"
@@ -168,5 +168,7 @@ def folds(cx: Machine, rows: Size, count: Size, even: bool) -> Value:
             run(count - rows % count, rows // count),
         ]
         return ListValue(Runs([found for found in runs if found.length != 0]), "iterator")
-    varying = Run(count, at=lambda _: run(1, symbol("fold", DATA, 1)).item)
+    # Data that cannot be seen is taken to fill each fold with several rows.
+    least = 1 if grouped or not isinstance(count, int) or below(rows, 2 * count) else 2
+    varying = Run(count, at=lambda _: run(1, symbol("fold", DATA, least)).item)
     return ListValue(Runs([varying]), "iterator")

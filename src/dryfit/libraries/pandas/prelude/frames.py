@@ -13,10 +13,12 @@ from pandas._frames import (
     make_frame,
     make_series,
     pop,
+    row_labels,
     set_attribute,
     set_cells,
     set_item,
     table_shape,
+    with_values,
 )
 
 
@@ -29,7 +31,7 @@ class Indexer:
         return unknown() if self._select is None else self._select(self._holder, key)
 
     def __setitem__(self, key, value):
-        set_cells(self._holder, key, self._select is at_positions)
+        set_cells(self._holder, key, value, self._select is at_positions)
 
 
 def _are_names(labels):
@@ -46,7 +48,7 @@ class ColumnMask:
 
 
 class Index:
-    """The names of a frame's columns."""
+    """The labels of a frame's columns or rows."""
 
     def __init__(self, labels):
         self._labels = labels
@@ -107,6 +109,42 @@ class Windows:
     sum = std = var = min = max = median = mean
 
 
+_DATE_FIELDS = (
+    "year", "quarter", "month", "day", "hour", "minute", "second", "dayofweek", "weekday",
+    "dayofyear",
+)  # fmt: skip
+_TEXT_CHANGES = (
+    "lower",
+    "upper",
+    "title",
+    "strip",
+    "lstrip",
+    "rstrip",
+    "replace",
+    "slice",
+    "zfill",
+)
+_TEXT_TESTS = ("contains", "startswith", "endswith", "match", "isdigit", "isnumeric")
+
+
+class Accessor:
+    """`str`, `dt` and `cat` of a series: most of their members give one value for each row."""
+
+    def __init__(self, series):
+        self._series = series
+
+    def __getattr__(self, name):
+        if name in _DATE_FIELDS or name == "codes":
+            return with_values(self._series, "int64")
+        if name in _TEXT_CHANGES:
+            return lambda *settings, **options: with_values(self._series, "object")
+        if name in _TEXT_TESTS:
+            return lambda *settings, **options: with_values(self._series, "bool")
+        if name in ("len", "count"):
+            return lambda *settings, **options: with_values(self._series, "int64")
+        return unknown()
+
+
 class Labelled:
     # Code that dryfit did not follow may have changed it in place.
     _escaped = False
@@ -133,6 +171,10 @@ class Labelled:
     @property
     def values(self):
         return self.to_numpy()
+
+    @property
+    def index(self):
+        return Index(row_labels(self))
 
     @property
     def T(self):
@@ -164,6 +206,12 @@ class Series(Labelled):
 
     def __init__(self, data=None, index=None, dtype=None, name=None, copy=None):
         make_series(self, data, index, dtype, name)
+
+    @property
+    def dt(self):
+        return Accessor(self)
+
+    str = cat = dt
 
     def __iter__(self):
         return iter(self.tolist())

@@ -1,5 +1,7 @@
 """The commonest estimators: what `fit` and `predict` demand of shapes, and what they give."""
 
+from copy import copy
+
 from dryfit.intrinsics import export, is_unknown, shape_of, unknown
 from sklearn._checks import class_count, common_rows, label_rows
 
@@ -10,13 +12,19 @@ class Estimator(Fitted):
     """It takes one target or several for each sample."""
 
     _one_target = False
+    _target_shape = None
 
     def fit(self, X, y, *args, **kwargs):
         self._fit_width(X)
         common_rows(X, y)
         self._one_target = len(shape_of(y) or ()) == 1
         self._classes = class_count(y)
+        self._target_shape = shape_of(y)
         return self
+
+    @property
+    def feature_importances_(self):
+        return array(self._width)
 
     def predict(self, X):
         rows = self._samples(X)[0]
@@ -40,18 +48,58 @@ class OneTarget(Estimator):
         return self
 
 
+@export("sklearn.linear_model.{ElasticNet,RidgeCV}")
+class LinearModel(Estimator):
+    @property
+    def coef_(self):
+        return array(self._width) if self._one_target else unknown()
+
+
 @export("sklearn.linear_model.LinearRegression")
-class LinearRegression(Estimator):
-    pass
+class LinearRegression(LinearModel):
+    """Unlike its kin, it keeps the axis of a single column of targets."""
+
+    def predict(self, X):
+        rows = self._samples(X)[0]
+        return unknown() if self._target_shape is None else array(rows, *self._target_shape[1:])
 
 
 @export("sklearn.linear_model.Ridge")
-class Ridge(Estimator):
+class Ridge(LinearModel):
     pass
 
 
 @export("sklearn.linear_model.Lasso")
-class Lasso(Estimator):
+class Lasso(LinearModel):
+    pass
+
+
+@export(
+    "sklearn.ensemble.ExtraTrees{Classifier,Regressor}",
+    "sklearn.linear_model.RidgeClassifier",
+    "sklearn.gaussian_process.GaussianProcessRegressor",
+)
+class Predictor(Estimator):
+    pass
+
+
+@export(
+    "sklearn.ensemble.{AdaBoost,Bagging,HistGradientBoosting}Classifier",
+    "sklearn.naive_bayes.{Multinomial,Bernoulli,Complement}NB",
+    "sklearn.linear_model.{SGDClassifier,Perceptron,LogisticRegressionCV}",
+    "sklearn.discriminant_analysis.{Linear,Quadratic}DiscriminantAnalysis",
+    "sklearn.svm.NuSVC",
+)
+class Classifier(OneTarget):
+    pass
+
+
+@export(
+    "sklearn.ensemble.{AdaBoost,HistGradientBoosting}Regressor",
+    "sklearn.linear_model.{SGDRegressor,BayesianRidge,HuberRegressor,LassoCV,ElasticNetCV}",
+    "sklearn.svm.{LinearSVR,NuSVR}",
+)
+class Regressor(OneTarget):
     pass
 
 
@@ -148,6 +196,17 @@ class KMeans(Fitted):
         return self.fit(X).labels_
 
 
+@export("sklearn.cluster.{DBSCAN,AgglomerativeClustering,SpectralClustering,MeanShift}")
+class Clustering(Fitted):
+    def fit(self, X, y=None, **options):
+        self._fit_width(X)
+        self.labels_ = array(self._samples(X)[0], dtype="int64")
+        return self
+
+    def fit_predict(self, X, y=None, **options):
+        return self.fit(X).labels_
+
+
 @export("sklearn.pipeline.Pipeline")
 class Pipeline:
     """After a step that is not modelled, the data is unknown."""
@@ -165,6 +224,12 @@ class Pipeline:
     def fit(self, X, y=None, **options):
         self._steps[-1].fit(self._through(X, self._steps[:-1], True), y)
         return self
+
+    def _fit_a_fold(self, X, y, params):
+        last = self._steps[-1]
+        if not params and not is_unknown(last) and hasattr(last, "_fit_a_fold"):
+            copies = [step if is_unknown(step) else copy(step) for step in self._steps[:-1]]
+            last._fit_a_fold(self._through(X, copies, True), y, {})
 
     def fit_transform(self, X, y=None, **options):
         return self._through(X, self._steps, True)

@@ -1,7 +1,11 @@
 """Cross-validation's splitters, and the record that datasets come in."""
 
+from copy import copy
+
 from dryfit.intrinsics import export, is_unknown, repeated, tensor, unknown
 from sklearn._checks import common_rows, folds, split_sizes
+
+from dryfit.libraries.sklearn.prelude.estimators import Estimator
 
 
 @export("sklearn.utils.Bunch")
@@ -27,7 +31,7 @@ class KFold:
         self.n_splits = n_splits
 
     def split(self, X, y=None, groups=None):
-        yield from folds(common_rows(X, y, groups), self.n_splits, self._even)
+        yield from folds(common_rows(X, y, groups), self.n_splits, self._even, groups is not None)
 
     def get_n_splits(self, X=None, y=None, groups=None):
         return self.n_splits
@@ -56,21 +60,35 @@ def _try_network(estimator, X, y, params):
         estimator._fit_a_fold(X, y, params)
 
 
-@export("sklearn.model_selection.{cross_val_score,cross_val_predict}")
+@export("sklearn.model_selection.{cross_val_score,cross_val_predict,cross_validate}")
 def cross_validated(estimator, X, y=None, *others, **options):
+    common_rows(X, y)
     _try_network(estimator, X, y, {})
     return unknown(data=True)
 
 
-@export("sklearn.model_selection.GridSearchCV")
-class GridSearchCV:
-    """Only the first combination is tried, and only on a wrapped network."""
+@export("sklearn.model_selection.{GridSearchCV,RandomizedSearchCV}")
+class Search:
+    """A wrapped network is tried with the first combination. A plain estimator's shapes need none."""
 
-    def __init__(self, estimator, param_grid, *others, **options):
-        self.estimator, self.param_grid = estimator, param_grid
+    def __init__(self, estimator, param_grid=None, *others, param_distributions=None, **options):
+        self.estimator = estimator
+        self._grid = param_distributions if param_grid is None else param_grid
+        self.best_estimator_ = unknown()
 
     def fit(self, X, y=None, **options):
-        if not is_unknown(self.param_grid) and isinstance(self.param_grid, dict):
-            first = {name: values[0] for name, values in self.param_grid.items()}
+        common_rows(X, y)
+        if is_unknown(self.estimator):
+            return self
+        if isinstance(self.estimator, Estimator):
+            self.best_estimator_ = copy(self.estimator).fit(X, y)
+        elif not is_unknown(self._grid) and isinstance(self._grid, dict):
+            first = {name: values[0] for name, values in self._grid.items()}
             _try_network(self.estimator, X, y, {**first, **options})
         return self
+
+    def predict(self, X):
+        return self.best_estimator_.predict(X)
+
+    def predict_proba(self, X):
+        return self.best_estimator_.predict_proba(X)

@@ -190,6 +190,41 @@ class PCA(Transformer):
     def _transform(self, X):
         return array(self._samples(X)[0], self.n_components_)
 
+    def inverse_transform(self, X):
+        shape = shape_of(X)
+        if self._width is None or shape is None:
+            return unknown()
+        return np.matmul(X, self.components_)
+
+
+@export("sklearn.manifold.TSNE", "sklearn.decomposition.{TruncatedSVD,NMF}")
+class Projection(Transformer):
+    """It may find fewer components than it is asked for, if the data is smaller."""
+
+    def __init__(self, n_components=None, **options):
+        self.n_components = n_components
+
+    def _transform(self, X):
+        rows, width = self._samples(X)
+        count = self.n_components
+        certain = is_constant(count) and not below(width, count) and not below(rows, count)
+        return array(rows, count if certain else new_size("data", 1, name="components"))
+
+
+@export("sklearn.feature_selection.SelectKBest")
+class SelectKBest(Transformer):
+    def __init__(self, score_func=None, k=10):
+        self.k = k
+
+    def fit(self, X, y=None):
+        common_rows(X, y)
+        return super().fit(X)
+
+    def _transform(self, X):
+        rows, width = self._samples(X)
+        certain = is_constant(self.k) and not below(width, self.k)
+        return array(rows, self.k if certain else new_size("data", 1, name="kept"), dtype=None)
+
 
 @export("sklearn.preprocessing.LabelEncoder")
 class LabelEncoder:
