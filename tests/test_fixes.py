@@ -58,6 +58,62 @@ EDITS = {
         "[layers.Lambda(lambda pair: tf.image.resize(pair[0], tf.shape(pair[1])[1:3]))([up, image]), image]",
         False,
     ),
+    "a multiple of a name": (
+        TORCH + "hidden = 6\nrnn = nn.GRU(3, hidden, bidirectional=True)\n"
+        "nn.Linear(hidden, 1)(rnn(torch.randn(5, 2, 3))[0])\n",
+        "Linear(hidden",
+        "Linear(2 * hidden",
+        False,
+    ),
+    "one unit for a sigmoid": (
+        keras_program(
+            "layers.Dense(2, activation='sigmoid')", y="np.zeros(8)", loss="binary_crossentropy"
+        ),
+        "Dense(2",
+        "Dense(1",
+        False,
+    ),
+    "a cell for each layer": (
+        TF1 + "stack = tf.nn.rnn_cell.MultiRNNCell([tf.nn.rnn_cell.GRUCell(5)] * 2)\n"
+        "tf.nn.dynamic_rnn(stack, tf.zeros([2, 4, 3]), dtype=tf.float32)\n",
+        "(5)] * 2",
+        "(5) for _ in range(2)]",
+        False,
+    ),
+    "one-hot labels for a feed": (
+        TF1 + "y = tf.placeholder(tf.float32, [None, 3])\nlabels = np.arange(8) % 3\n"
+        "tf.Session().run(y * 2, {y: labels})\n",
+        "y: labels",
+        "y: np.eye(3)[labels]",
+        False,
+    ),
+    "the channels of an image to show": (
+        TORCH + "import matplotlib.pyplot as plt\nimage = torch.rand(3, 8, 8)\nplt.imshow(image)\n",
+        "imshow(image)",
+        "imshow(image.permute(1, 2, 0))",
+        False,
+    ),
+    "the best class for a metric": (
+        "import numpy as np\nfrom sklearn.metrics import accuracy_score\n"
+        "scores = np.random.rand(8, 3)\naccuracy_score(np.zeros(8), scores)\n",
+        ", scores)",
+        ", scores.argmax(1))",
+        False,
+    ),
+    "batches that are collected": (
+        LAST_BATCH.replace(
+            "for x in loader:\n    y = x + torch.zeros(4, 3)", "torch.stack(list(loader))"
+        ),
+        "stack",
+        "cat",
+        False,
+    ),
+    "a value that is written to an array": (
+        "import numpy as np\nbatch, grey = np.empty((4, 8, 8, 1)), np.ones((8, 8))\nbatch[0] = grey\n",
+        "= grey",
+        "= grey[..., None]",
+        False,
+    ),
     "a width after flattening": (WIDTH, "4 * 8 * 8", "4 * 6 * 6", False),
     "a stride": (
         TF1 + "x, k = tf.zeros([2, 4, 4, 3]), tf.zeros([3, 3, 5, 3])\n"

@@ -23,6 +23,7 @@ from dryfit.sizes.origins import (
     ARITHMETIC,
     ASSUMED,
     DEFAULT,
+    FULL_BATCH,
     GUESSED,
     LAST_BATCH,
     LITERAL,
@@ -116,7 +117,19 @@ def _short_batch(fault: Fault) -> Origin | None:
     found = [short for origin in origins if origin and (short := origin.find(LAST_BATCH))]
     if not found and fault.worked_before and len(origins) < 2:
         found = [o for o in _sizes_behind(fault.operands, 200) if o.kind == LAST_BATCH]
-    return found[0] if found else None
+    return found[0] if found and not _fails_anyway(fault, found[0]) else None
+
+
+def _fails_anyway(fault: Fault, short: Origin) -> bool:
+    """Whether the other size has nothing to do with a full batch either, as after the loop."""
+    sizes = [size for size in fault.mismatch.culprits if isinstance(size, int)]
+    if fault.worked_before or len(sizes) != 2:
+        return False
+    full = next((step.value for step in short.parents if step.kind == FULL_BATCH), None)
+    others = [size for size in sizes if not any(o.find(LAST_BATCH) for o in origins_of([size]))]
+    if not isinstance(full, int) or len(others) != 1 or min(full, others[0]) < 1:
+        return False
+    return bool(others[0] % full and full % others[0])
 
 
 def _rounding(fault: Fault) -> Origin | None:

@@ -16,6 +16,8 @@ _RANK_RULES = ("layer-input", "rank", "index", "axis", "loss-target")
 def propose(scene: Scene) -> Iterator[Candidate]:
     if scene.rule in ("sample-count", "loss-target"):
         yield from _split_order(scene)
+    if scene.rule == "sample-count":
+        yield from _batching(scene)
     if scene.rule in _RANK_RULES and len(scene.sizes) < 2:
         yield from _batching(scene)
         for place, call in scene.calls:
@@ -37,10 +39,15 @@ def _batching(scene: Scene) -> Iterator[Candidate]:
                 edit = replace(source, found.node, f"{operand(source, found.node)}.batch({size})")
                 yield candidate(LIKELY + 1, f"batch the dataset: `{edit.text}`", edit)
     for place, call in scene.all_calls("batch")[:3]:
-        if isinstance(call.func, ast.Attribute):
+        # Of two calls in a row, removing either gives the same.
+        if isinstance(call.func, ast.Attribute) and not _is_batched_again(scene, call):
             source = scene.source(place)
             edit = replace(source, call, source.text_of(call.func.value))
             yield candidate(LIKELY, "do not batch what is batched already", edit)
+
+
+def _is_batched_again(scene: Scene, call: ast.Call) -> bool:
+    return getattr(scene.program.parents[call], "attr", "") == "batch"
 
 
 def _split_order(scene: Scene) -> Iterator[Candidate]:

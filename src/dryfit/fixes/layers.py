@@ -6,7 +6,16 @@ import ast
 import re
 from collections.abc import Iterator
 
-from dryfit.fixes.scene import EVIDENT, LAST_RESORT, LIKELY, POSSIBLE, Candidate, Scene, candidate
+from dryfit.fixes.scene import (
+    EVIDENT,
+    LAST_RESORT,
+    LIKELY,
+    POSSIBLE,
+    Candidate,
+    Scene,
+    arguments,
+    candidate,
+)
 from dryfit.fixes.spelling import before, indentation, keyword, last_name, quoted, replace, sibling
 from dryfit.sizes import Place
 from dryfit.source.files import Source
@@ -63,10 +72,26 @@ def propose(scene: Scene) -> Iterator[Candidate]:
             name = "GlobalAveragePooling2D"
             title = f"use `{name}`, whose width is the same at any size"
             yield from _renamed(scene.source(place), call.func, name, LAST_RESORT, title)
+    if scene.rule in ("layer-input", "variable-sharing", "matmul-size"):
+        yield from _separate_cells(scene)
     if scene.rule in _FLATTEN_RULES:
         yield from _flattens(scene)
     if scene.rule in ("layer-input", "rank", "invalid-size"):
         yield from _layer_ranks(scene)
+
+
+def _separate_cells(scene: Scene) -> Iterator[Candidate]:
+    """`[cell()] * n` holds one cell n times."""
+    for place in scene.program.calls:
+        listed = scene.program.parents.get(place.node)
+        if last_name(place.node).endswith("Cell") and isinstance(listed, ast.List):
+            product = scene.program.parents[listed]
+            if isinstance(product, ast.BinOp) and isinstance(product.op, ast.Mult):
+                if product.left is listed and len(listed.elts) == 1:
+                    source = scene.source(place)
+                    cell, count = source.text_of(place.node), source.text_of(product.right)
+                    edit = replace(source, product, f"[{cell} for _ in range({count})]")
+                    yield candidate(EVIDENT, "make a new cell for each layer", edit)
 
 
 def _word(node: ast.AST) -> str:
@@ -95,6 +120,10 @@ def _losses(scene: Scene) -> Iterator[Candidate]:
     """The loss that suits the labels, alone and with the metrics that go with it."""
     # Two widths above 1 disagree about the classes, not about how labels are written.
     rank = POSSIBLE if len(scene.sizes) > 1 and min(scene.sizes[:2]) > 1 else EVIDENT
+    # A sigmoid says that yes or no is meant, so the width is what is wrong.
+    made = [found for place, _ in scene.calls[:4] for found in arguments(place)]
+    if any(isinstance(found.value, str) and found.value == "sigmoid" for found in made):
+        rank = POSSIBLE + 1
     for source in {scene.source(place) for place in scene.entries}:
         named = [
             n for n in ast.walk(source.tree) if _word(n) in _FAMILIES and isinstance(n, ast.expr)

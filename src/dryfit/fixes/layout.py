@@ -23,6 +23,7 @@ from dryfit.fixes.spelling import (
     before,
     indentation,
     last_name,
+    module_alias,
     operand,
     replace,
     sibling,
@@ -34,6 +35,7 @@ from dryfit.shapes.checks import Shape
 from dryfit.sizes import Origin, origin_of
 from dryfit.source.files import Source
 from dryfit.values import Tensor
+from dryfit.values.dtypes import is_integer
 
 _RULES = (
     "axis", "broadcast", "concat-size", "conv-channels", "feed-shape", "layer-input", "loss-target",
@@ -44,17 +46,29 @@ _BATCH_AXIS = "add a batch axis"
 _LONGEST_QUOTE = 48
 _CHANNELS = (1, 3, 4)
 _DECLARING = ("Input", "InputLayer", "placeholder", "TensorSpec")
+_SCORES = ("_score", "_report", "confusion_matrix", "from_predictions", "corrcoef")
+CURVES = ("roc_curve", "precision_recall_curve")
 
 # A rank, what the change does, and its text with `{x}` for the tensor and `{tf}` for TensorFlow.
 _Change = tuple[int, str, str]
+
+
+def takes_no_batch(scene: Scene) -> bool:
+    """Whether an image is shown or results are scored, where a model's layouts mean nothing."""
+    name = last_name(scene.fault.place.node)
+    return name in ("imshow", *CURVES) or name.endswith(_SCORES)
 
 
 def propose(scene: Scene) -> Iterator[Candidate]:
     if scene.rule == "skip-connection-size":
         yield from _resized(scene)
     yield from _best_class(scene)
-    if scene.rule not in _RULES:
+    if scene.rule not in _RULES or takes_no_batch(scene):
         return
+    if isinstance(getattr(scene.fault.place.node, "ctx", None), ast.Store):
+        yield from _written(scene)
+        return
+    yield from _one_hot(scene)
     involved = set(scene.history)
     library = {place.node for place in scene.program.calls}
     for depth, place in enumerate(scene.entries):
@@ -70,14 +84,41 @@ def propose(scene: Scene) -> Iterator[Candidate]:
                 groups.append([a.node for a in alike])
             for rank, title, form in _changes(scene, argument, argument.value, others):
                 for group in groups if guessing or rank == EVIDENT else ():
-                    yield _wrapped(scene.source(place), group, rank + (depth > 1), title, form)
+                    yield wrapped(scene.source(place), group, rank + (depth > 1), title, form)
     yield from _swapped(scene)
     for tensor in scene.tensors[:3]:
         others = [other.dims for other in scene.tensors if other is not tensor]
         for cause in _causes(scene, tensor):
             for rank, title, form in _changes(scene, cause, tensor, others):
                 if title != _BATCH_AXIS:
-                    yield _wrapped(scene.source(cause.place), [cause.node], rank + 1, title, form)
+                    yield wrapped(scene.source(cause.place), [cause.node], rank + 1, title, form)
+
+
+def _written(scene: Scene) -> Iterator[Candidate]:
+    """A value that is written to a part of an array has an axis of length 1 too many or too few."""
+    place = scene.fault.place
+    tensors = [tensor for tensor in scene.fault.tensors if isinstance(tensor, Tensor)]
+    statement = scene.program.parents.get(place.node)
+    if isinstance(statement, ast.Assign) and len(tensors) > 1 and tensors[-1].shape:
+        value = Argument(place, statement.value, tensors[-1], None)
+        for rank, title, form in _changes(scene, value, tensors[-1], []):
+            if "length 1" in title:
+                yield wrapped(scene.source(place), [value.node], min(rank, LIKELY), title, form)
+
+
+def _one_hot(scene: Scene) -> Iterator[Candidate]:
+    """Class numbers are fed to a placeholder with a column for each class."""
+    place = scene.entries[0]
+    for found in arguments(place) if scene.rule == "feed-shape" else ():
+        labels = found.value
+        if isinstance(labels, Tensor) and len(labels.shape or ()) == 1 and labels.node is None:
+            for row in _declared(scene) if is_integer(labels.dtype) else ():
+                if len(row) == 1 and row[0] > 1:
+                    source = scene.source(place)
+                    module, imports = module_alias(source, "numpy", "np")
+                    text = f"{module}.eye({row[0]})[{source.text_of(found.node)}]"
+                    edit = replace(source, found.node, text)
+                    yield candidate(LIKELY, f"make the labels one-hot: `{text}`", edit, *imports)
 
 
 def _causes(scene: Scene, tensor: Tensor) -> list[Argument]:
@@ -107,7 +148,7 @@ def _row_shape(argument: Argument) -> Shape:
     return argument.value.dims[1:] if isinstance(argument.value, Tensor) else ()
 
 
-def _wrapped(
+def wrapped(
     source: Source, nodes: Sequence[ast.expr], rank: int, title: str, form: str
 ) -> Candidate:
     module, imports = tensor_module(source) if "{tf}" in form else ("", ())
@@ -261,7 +302,7 @@ def _best_class(scene: Scene) -> Iterator[Candidate]:
             if isinstance(scores, Tensor) and len(scores.shape or ()) - 1 in ranks:
                 form = "{tf}.argmax({x}, -1)" if scores.kind.startswith("tf") else "{x}.argmax(-1)"
                 title = "compare the best class"
-                yield _wrapped(scene.source(place), [found.node], EVIDENT, title, form)
+                yield wrapped(scene.source(place), [found.node], EVIDENT, title, form)
 
 
 def _resized(scene: Scene) -> Iterator[Candidate]:

@@ -39,6 +39,7 @@ _OTHER_CURES = (
 # Smaller numbers are too common for equal ones to mean the same size.
 _DISTINCTIVE = 17
 _MOST_PARTS = 1024
+_IN_ARRAYS = (" in `zeros`", " in `ones`", " in `empty`")
 
 
 def propose(scene: Scene) -> Iterator[Candidate]:
@@ -114,7 +115,9 @@ def _scaled(scene: Scene, size: int, wanted: int) -> Iterator[Candidate]:
                 for power in (1, 2):
                     new = round(written * (wanted / size) ** (1 / power))
                     if new**power * size == wanted * written**power:
-                        yield from _edits(scene, place, place.node, written, new, (), POSSIBLE + 1)
+                        # An array's sizes more often stand for the data's than a layer's do.
+                        rank = POSSIBLE + 1 + (_context(scene, place.node) in _IN_ARRAYS)
+                        yield from _edits(scene, place, place.node, written, new, (), rank)
 
 
 def _factors(scene: Scene, total: int) -> Sequence[int]:
@@ -217,7 +220,21 @@ def _respelled(
         return text
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
         return _as_product(scene, place, node, size, wanted, factors)
-    return _name_for(scene, place, node, wanted) or str(int(wanted))
+    named = _name_for(scene, place, node, wanted)
+    return named or _in_own_terms(scene.source(place), node, size, wanted) or str(int(wanted))
+
+
+def _in_own_terms(source: Source, node: ast.expr, size: int, wanted: int) -> str | None:
+    """A multiple or a part of a name, if the other size was computed from the same number."""
+    mine, theirs = origin_of(size), origin_of(wanted)
+    if not isinstance(node, ast.Name | ast.Attribute | ast.Subscript) or not (mine and theirs):
+        return None
+    root = list(_same_size(mine, size))[-1:]
+    if size < 2 or not any(step in root for step in theirs.ancestry(200)):
+        return None
+    if wanted % size == 0:
+        return f"{int(wanted) // int(size)} * {source.text_of(node)}"
+    return f"{source.text_of(node)} // {int(size) // int(wanted)}" if size % wanted == 0 else None
 
 
 def _adjusted(source: Source, place: Place, node: ast.expr, wanted: int) -> str | None:

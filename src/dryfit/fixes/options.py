@@ -139,7 +139,7 @@ def _axis(scene: Scene, place: Place, call: ast.Call) -> Iterator[Candidate]:
     for other in sorted(range(rank), key=lambda other: (other == 0, -other)):
         if other != axis % rank or not -rank <= axis < rank:
             title = f"use axis {other} in `{name}`"
-            level = EVIDENT + (other == 0) if blamed else POSSIBLE
+            level = EVIDENT + (other == 0) if blamed else POSSIBLE + (other == 0)
             yield candidate(level, title, replace(source, written, str(other)))
 
 

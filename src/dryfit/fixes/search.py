@@ -9,14 +9,24 @@ from typing import NamedTuple
 
 from dryfit.findings.faults import Fault
 from dryfit.findings.records import Edit, Finding, Fix
-from dryfit.fixes import batches, checkpoints, data, declarations, layers, layout, numbers, options
+from dryfit.fixes import (
+    batches,
+    checkpoints,
+    data,
+    declarations,
+    layers,
+    layout,
+    numbers,
+    options,
+    results,
+)
 from dryfit.fixes.scene import Candidate, Program, Scene
 from dryfit.fixes.spelling import replace
 from dryfit.sizes import origins_of
 from dryfit.source.editing import edited
 from dryfit.source.files import Position, Source, Unreadable, parse_source
 
-_TEMPLATES = (batches, checkpoints, data, declarations, layers, layout, options, numbers)
+_TEMPLATES = (batches, checkpoints, data, declarations, layers, layout, options, results, numbers)
 _MOST_TIES = 3
 
 

@@ -18,7 +18,7 @@ from dryfit.sizes import (
     symbol,
     traced,
 )
-from dryfit.sizes.origins import LAST_BATCH, UNEVEN_SHARE
+from dryfit.sizes.origins import FULL_BATCH, LAST_BATCH, UNEVEN_SHARE
 
 
 def last_batch(rows: Size, batch: Size, left: Size, place: Place | None = None) -> Size:
@@ -27,7 +27,8 @@ def last_batch(rows: Size, batch: Size, left: Size, place: Place | None = None) 
         text = f"{counted(rows, 'row')} in batches of {batch} leave {left}"
     else:
         text = f"unless the number of rows is a multiple of {batch}, the last batch is shorter"
-    return traced(left, Origin(LAST_BATCH, place, origins_of((rows, batch)), text))
+    parents = (*origins_of((rows, batch)), Origin(FULL_BATCH, value=batch))
+    return traced(left, Origin(LAST_BATCH, place, parents, text))
 
 
 def batch_classes(

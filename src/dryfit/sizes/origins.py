@@ -41,6 +41,7 @@ NOTE = "note"  # `text` is a whole sentence, such as what a file's header holds
 DERIVED = "derived"  # arithmetic inside a library model: it has no place of its own
 # The second group marks sizes that explain a whole kind of fault.
 LAST_BATCH = "last-batch"
+FULL_BATCH = "full-batch"  # behind a last batch; `value` is the size of the others
 UNEVEN_SHARE = "uneven-share"  # a replica's rows, where other replicas get another number
 CLIPPED = "clipped"  # the lesser of two numbers; `value` is by how much it is less
 ROUNDED = "rounded"  # a stride that did not divide its input

@@ -44,6 +44,7 @@ _METRICS = {
 }
 # Metrics that are classes only, though `compile` knows them by name.
 _COUNTING = "precision recall auc true_positives true_negatives false_positives false_negatives"
+_SPARE_AXIS = "the output keeps an axis that the targets lack: flatten or pool it first"
 _ONE_HOT = "for class numbers use sparse_categorical_crossentropy, or make them one-hot"
 _MAIN_LOSSES = ("mse", "meansquarederror", "binarycrossentropy", "categoricalcrossentropy")
 
@@ -89,6 +90,11 @@ class _Comparison(NamedTuple):
         notes = [f"the data was not read, and {s} is taken to be more than 1" for s in unseen[:1]]
         return Mismatch("loss-target", message, *culprits, advice=self.advice(), notes=notes)
 
+    def _has_class_columns(self) -> bool:
+        """Whether the targets' second axis looks like the classes, and not like the steps."""
+        width, (steps, *_, classes) = self.targets.dims[1], self.outputs.dims[1:]
+        return not same(width, steps) and not differ(width, classes)
+
     def advice(self) -> str:
         targets, outputs = self.targets.dims, self.outputs.dims
         if not targets or not outputs:
@@ -100,14 +106,20 @@ class _Comparison(NamedTuple):
             return "it compares class numbers: take the argmax of the outputs first"
         if self.way in (_SPARSE, _SPARSE_BEST_CLASS, _AMONG_BEST) and len(targets) == len(outputs):
             return "these targets look one-hot: use the variant without `sparse`, or their argmax"
+        if len(outputs) > 2 and len(targets) == 2 and self._has_class_columns():
+            return _SPARE_AXIS
         if self.way == _CATEGORICAL and one_each:
             if same(outputs[-1], 1):
                 return "for one output unit use binary_crossentropy"
             return _ONE_HOT
-        if self.way in (_BINARY, _COUNTS) and one_each and len(outputs) == 2:
+        if len(targets) > max(len(outputs), 2) and same(targets[-1], 1):
+            return "the targets have an axis too many: drop their last one"
+        if self.way == _COUNTS and one_each and len(outputs) == 2:
+            return "this metric counts yes and no: use it with one output unit, or one-hot targets"
+        if self.way == _BINARY and one_each and len(outputs) == 2:
             return "one yes-or-no target needs one output unit; else make the targets one-hot"
         if len(outputs) > len(targets) and len(outputs) > 2:
-            return "the output keeps an axis that the targets lack: flatten or pool it first"
+            return _SPARE_AXIS
         if len(outputs) == len(targets) and differ(outputs[-1], targets[-1]):
             return f"give the last layer {counted(targets[-1], 'unit')}, or change the targets"
         return "make the model's output and the targets the same shape"

@@ -111,6 +111,14 @@ def rows_at(table: Table, key: Value) -> Table:
     return filtered(table) if _is_mask(key) else table.some_rows(_count(table.rows, key))
 
 
+def _is_positional(table: Table, key: tuple[Value, ...]) -> bool:
+    """Whether a subscript is an array's. Columns with several levels of names take slices too."""
+    spans = [part for part in key if isinstance(part, slice)]
+    if table.columns and all(column.name is not None for column in table.columns):
+        return bool(spans)
+    return any(is_size(span.start) or is_size(span.stop) for span in spans)
+
+
 @function("pandas._frames.get_item")
 def get_item(cx: Machine, holder: Instance, key: Value) -> Value:
     table = table_of(holder)
@@ -126,7 +134,7 @@ def get_item(cx: Machine, holder: Instance, key: Value) -> Value:
             raise Mismatch("index", message, length, table.rows)
         return holder_of(cx, filtered(table))
     if isinstance(key, tuple) and table.width is not None:
-        if any(isinstance(part, slice) for part in key):
+        if _is_positional(table, key):
             message = f"a frame {show(table.shape)} takes names as its index, not one for each axis"
             advice = "select by position with `.iloc[...]`, or take `.values` first"
             raise Mismatch("index", message, holder, advice=advice, raises="TypeError KeyError")
@@ -201,6 +209,10 @@ def _assigned(cx: Machine, table: Table, key: Value, value: Value) -> Table:
     if not _is_name(key):
         names = [column.name for column in table.columns or () if column.name is not None]
         present = _is_mask(key) or (isinstance(key, ListValue) and {*labels(key)} <= {*names})
+        if not present and isinstance(key, ListValue) and len(names) == table.width:
+            if None not in (added := [name for name in labels(key) if name not in names]):
+                kept = table.retyped().columns or ()
+                return table.with_columns(cx, [*kept, *map(Column, dict.fromkeys(added))])
         return table.retyped() if present else table.of_width()
     length = length_of(cx, value)
     if length is not None and differ(length, table.rows) and differ(length, 1):
@@ -227,6 +239,9 @@ def set_item(cx: Machine, holder: Instance, key: Value, value: Value) -> None:
         store(holder, _assigned(cx, table_of(holder), key, value))
     except Undecided:
         forget(holder)
+    except Mismatch:
+        forget(holder)  # or every later use would miss the column
+        raise
 
 
 @function("pandas._frames.set_cells")

@@ -223,7 +223,7 @@ def batch_of(x: Tensor) -> Tensor:
 def tag_likelihood(scores: Tensor, tags: Tensor, lengths: Tensor) -> Value:
     """A CRF's likelihood of each sequence of tags, and its table of transitions."""
     shape = scores.with_rank(3)
-    require_rank(shape, 3, what="the scores of (batch, steps, tags)")
+    require_rank(shape, 3, what="the table of scores, (batch, steps, tags),")
     require_rank(tags.with_rank(2), 2, what="the tags of (batch, steps)")
     return Tensor(shape[:1], scores.dtype), Tensor((shape[2], shape[2]), scores.dtype)
 

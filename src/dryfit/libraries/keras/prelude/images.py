@@ -23,6 +23,7 @@ from keras._layers import is_list
 from keras.internal import files_by_class
 from PIL import Image
 from PIL.internal import in_mode
+from sklearn._checks import encoded_labels
 from tf.internal import as_element, row_of, stream_items
 
 from dryfit.libraries.keras.prelude.base import given
@@ -329,6 +330,8 @@ class ImageDataGenerator:
         if folder.counts is not None:
             flow.class_indices = {name: index for index, name in enumerate(folder.names)}
         flow.classes = flow.labels = tensor((flow.n,), "int32", "np.ndarray")
+        if folder.counts is not None and subset is None and all(folder.counts):
+            flow.classes = flow.labels = encoded_labels(flow.n, folder.classes)
         return flow
 
     def flow_from_dataframe(

@@ -84,7 +84,7 @@ class Predictor(Estimator):
 
 
 @export(
-    "sklearn.ensemble.{AdaBoost,Bagging,HistGradientBoosting}Classifier",
+    "sklearn.ensemble.HistGradientBoostingClassifier",
     "sklearn.naive_bayes.{Multinomial,Bernoulli,Complement}NB",
     "sklearn.linear_model.{SGDClassifier,Perceptron,LogisticRegressionCV}",
     "sklearn.discriminant_analysis.{Linear,Quadratic}DiscriminantAnalysis",
@@ -95,7 +95,7 @@ class Classifier(OneTarget):
 
 
 @export(
-    "sklearn.ensemble.{AdaBoost,HistGradientBoosting}Regressor",
+    "sklearn.ensemble.HistGradientBoostingRegressor",
     "sklearn.linear_model.{SGDRegressor,BayesianRidge,HuberRegressor,LassoCV,ElasticNetCV}",
     "sklearn.svm.{LinearSVR,NuSVR}",
 )
@@ -130,6 +130,19 @@ class KNeighborsClassifier(Estimator):
 
 @export("sklearn.neighbors.KNeighborsRegressor")
 class KNeighborsRegressor(Estimator):
+    pass
+
+
+@export("sklearn.ensemble.{AdaBoostClassifier,AdaBoostRegressor,BaggingClassifier}")
+def ensemble_of(estimator=None, base_estimator=None, **options):
+    """It takes whatever its members take."""
+    members = base_estimator if estimator is None else estimator
+    if members is None or (not is_unknown(members) and isinstance(members, Estimator)):
+        return Ensemble()
+    return unknown()
+
+
+class Ensemble(OneTarget):
     pass
 
 

@@ -1,6 +1,6 @@
 """The losses of version 1, which add themselves to a collection of the graph."""
 
-from dryfit.intrinsics import export, tensor, unknown
+from dryfit.intrinsics import export, fault, shape_of, show, tensor, unknown
 from tf import add_n, reduce_sum, reshape, shape
 from tf.internal import after, class_labels, paired_loss, weighted_loss
 from tf.nn import softmax_cross_entropy_with_logits, sparse_softmax_cross_entropy_with_logits
@@ -127,6 +127,12 @@ def sequence_loss(
 ):
     if settings.get("softmax_loss_function") is not None:
         return unknown()
+    if shape_of(logits) is not None and len(shape_of(logits)) != 3:
+        fault(
+            "rank",
+            f"the logits need 3 axes, (batch, steps, classes), but are {show(logits)}",
+            logits,
+        )
     rows = reshape(logits, [-1, shape(logits)[2]])
     losses = sparse_softmax_cross_entropy_with_logits(labels=reshape(targets, [-1]), logits=rows)
     losses = losses * reshape(weights, [-1])
