@@ -157,12 +157,13 @@ class _Summary:
         faults, parked = len(cx.faults), _parked(cx)
         for attempt in range(_WEAKENINGS + 2):
             wrong = self._middle(index)
-            if not wrong:
+            loses_keys = self.patient and self._loses_keys()
+            if not wrong and not loses_keys:
                 break
             del cx.faults[faults:]
             for guard, count in zip(cx.guards, parked, strict=True):
                 del guard.parked[count:]
-            if self.patient and any(_holds_sizes(value) for *_, value in wrong.values()):
+            if loses_keys or (self.patient and any(_holds_sizes(v) for *_, v in wrong.values())):
                 return False
             for address, (cells, key, trend, actual) in wrong.items():
                 weaker = trend.weakened(actual) if attempt < _WEAKENINGS - 1 else trend.abandoned()
@@ -184,6 +185,11 @@ class _Summary:
         if finishes:
             loop.trip(length - 1)
         return True
+
+    def _loses_keys(self) -> bool:
+        """Whether a loop that could be unrolled fills a dictionary under keys that it computes."""
+        short = isinstance(self.loop.length, int) and self.loop.length <= UNROLLED_TRIPS
+        return short and any(is_open_mark(key) for _, key, _ in self.unread.values())
 
     def _enter(self, trips: Size) -> None:
         for cells, key, trend in self.trends.values():

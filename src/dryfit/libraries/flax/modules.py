@@ -120,6 +120,7 @@ def _bind(
 ) -> Instance:
     unbound = Instance(module.cls, module.origin)
     unbound.cells.update(module.cells)
+    scope.run.bound.append(module.cells)
     for key, value in ((_UNBOUND, unbound), (_SCOPE, scope), ("name", name), ("parent", parent)):
         module.cells.put(key, value)
     for field in _field_names(module.cls):
@@ -238,6 +239,7 @@ def bound_copy(
 ) -> Instance:
     what = "the parameters are made here" if initializing else "the variables are given here"
     run = Run(variables, mutable, initializing, marker(cx, what))
+    run.doubts = cx.doubts()
     return _bind(unbound_copy(module), Scope(run, ()), read(module.cells.get("name")), None)
 
 
@@ -261,6 +263,8 @@ def run_method(
     finally:
         # A loop that calls a model builds nothing that outlives the call.
         _PARENTS[:], cx.built = outer, built
+        for cells in run.bound:
+            cells.retire()
     if lost != (cx.unfollowed, len(cx.faults)) or isinstance(result, Unknown):
         run.complete = False
     return result, run.changed()

@@ -53,12 +53,24 @@ class Run:
         self.variables = map_dictionaries(variables)
         self.mutable, self.initializing, self.made = mutable, initializing, made
         self.complete = self.trusted = True
+        # How many undecided tests led to this call.
+        self.doubts = 0
         # The scans and maps in progress: the axis that each gives a collection, and its length.
         self.lifts: list[tuple[Value, Size]] = []
         # The copy that stands for each module that was made elsewhere, so that sharing is kept.
         self.adopted = Cells(FACTS)
+        # The attributes of the modules that are bound to it.
+        self.bound: list[Cells] = []
         # The parameters that were asked of variables that are not known.
         self.assumed = Cells(FACTS)
+
+    def is_judged(self, cx: Machine) -> bool:
+        """Whether the variables must fit here.
+
+        Past an undecided test inside the model, variables that do not fit say only that `init` went
+        the other way, as this call then will.
+        """
+        return self.trusted and (self.initializing is True or cx.doubts() <= self.doubts)
 
     def changed(self) -> Value:
         """The collections that may be written, as they are now."""

@@ -43,8 +43,8 @@ def _absent(place: Scope, collection: Value) -> Mismatch:
     return Mismatch("checkpoint-name", message, run.made, advice=advice)
 
 
-def _require_writable(place: Scope, collection: Value) -> None:
-    if selects(place.run.mutable, collection) is False and place.run.trusted:
+def _require_writable(cx: Machine, place: Scope, collection: Value) -> None:
+    if selects(place.run.mutable, collection) is False and place.run.is_judged(cx):
         place.run.trusted = False
         raise _absent(place, collection)
 
@@ -74,7 +74,7 @@ def parameter(cx: Machine, module: Instance, name: Value, initial: Value) -> Val
     place = _place(cx, module, name)
     run, stored = place.run, place.stored("params")
     if stored is MISSING:
-        _require_writable(place, "params")
+        _require_writable(cx, place, "params")
         kept = initial
         if isinstance(initial, Tensor):
             kept = initial.like()
@@ -83,7 +83,7 @@ def parameter(cx: Machine, module: Instance, name: Value, initial: Value) -> Val
         return initial
     if place.path is None:
         run.complete = False
-    elif isinstance(initial, Tensor) and initial.shape is not None and run.trusted:
+    elif isinstance(initial, Tensor) and initial.shape is not None and run.is_judged(cx):
         needed = place.stacked(cx, "params", initial)
         if isinstance(stored, Unknown):
             stored = run.assumed.get(place.path)
@@ -114,7 +114,7 @@ def declare(cx: Machine, module: Instance, collection: Value, name: Value, make:
     if place.path is None:
         place.run.complete = False
     elif place.stored(collection) is MISSING:
-        _require_writable(place, collection)
+        _require_writable(cx, place, collection)
         place.put(cx, collection, cx.call(make))
 
 

@@ -2,70 +2,145 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from dryfit.findings.faults import MUTED
 from dryfit.interpreter import Machine
 from dryfit.libraries.jax.models import Runner
-from dryfit.libraries.jax.tracing import TRACES, as_array
+from dryfit.libraries.jax.tracing import TRACES, as_array, derived_array
 from dryfit.libraries.jax.trees import map_tree
 from dryfit.shapes.checks import Undecided
-from dryfit.sizes import Sym, simplify
-from dryfit.values import Bound, DictValue, Instance, ListValue, Tensor, Value
+from dryfit.sizes import DATA, LENGTH, MERGED, OPAQUE, Size, Sym, lower, simplify, symbol, upper
+from dryfit.sizes.polynomial import Atom, Compound, Symbol, from_atom, substitute
+from dryfit.values import Bound, DictValue, Instance, ListValue, Tensor, Unknown, Value
 from dryfit.values.containers import read
 
 _DEEPEST = 30
+_INTERCHANGEABLE = (DATA, LENGTH, MERGED)
 
 
-def _signature(value: Value, seen: dict[int, Value], depth: int = _DEEPEST) -> object:
-    """A key that is equal for values that no check can tell apart. `seen` keeps their ids in use."""
-    if isinstance(value, Tensor) and value.shape is not None:
-        sizes = [simplify(n) if isinstance(n, Sym) else n for n in (*value.shape, value.top)]
-        return value.dtype, value.values, *sizes
-    if isinstance(value, Sym):
-        return simplify(value)
-    if value is None or isinstance(value, int | float | str):
-        return type(value) is bool, value
-    if not depth:
-        raise Undecided
-    parts: Sequence[Value] | None = None
-    if isinstance(value, tuple | ListValue):
-        parts = value if isinstance(value, tuple) else value.items
-    elif isinstance(value, Bound):
-        parts = (value.function, value.receiver)
-    elif isinstance(value, DictValue | Instance) and id(value) not in seen:
-        seen[id(value)] = value
-        parts = [(key, read(content)) for key, content in value.cells.items()]
-        if isinstance(value, Instance):
-            parts = [*parts, value.cls if value.cls.lookup("_joins_by_field") is True else value]
-    if parts is None:
-        seen[id(value)] = value
-        return id(value)
-    return type(value), *[_signature(part, seen, depth - 1) for part in parts]
+class _Signature:
+    """Makes a key that is equal for values that no check can tell apart."""
+
+    def __init__(self) -> None:
+        # The objects whose ids are in the key, and the order in which they were met.
+        self.seen: dict[int, tuple[int, Value]] = {}
+        # Each symbol's key. One without a name is keyed by its place and its bounds.
+        self.symbols: dict[Symbol, object] = {}
+        # Whether it holds a value of which nothing is known, and which so stands for any other such.
+        self.has_blanks = False
+        # How many frozen copies of objects are being gone through: within those, identity is no matter.
+        self.frozen = 0
+
+    def _size(self, size: Size | None) -> object:
+        size = None if size is None else simplify(size)
+        if not isinstance(size, Sym):
+            return size
+        return tuple([(factor, *map(self._atom, atoms)) for atoms, factor in size.terms.items()])
+
+    def _atom(self, atom: Atom) -> object:
+        if isinstance(atom, Compound):
+            return type(atom), self._size(atom.left), self._size(atom.right)
+        assert isinstance(atom, Symbol)
+        if atom not in self.symbols:
+            size = from_atom(atom)
+            anonymous = atom.kind in _INTERCHANGEABLE or (atom.kind, atom.name) == (OPAQUE, "?")
+            self.symbols[atom] = (
+                (len(self.symbols), atom.kind, lower(size), upper(size)) if anonymous else atom
+            )
+        return self.symbols[atom]
+
+    def of(self, value: Value, depth: int = _DEEPEST) -> object:
+        if isinstance(value, Tensor) and value.shape is not None:
+            sizes = (*value.shape, value.top, *(value.values or ()))
+            return value.dtype, len(value.shape), *map(self._size, sizes)
+        if isinstance(value, Sym):
+            return Sym, self._size(value)
+        if value is None or isinstance(value, int | float | str):
+            return type(value) is bool, value
+        if not depth:
+            raise Undecided
+        if isinstance(value, tuple | Bound):
+            both = value if isinstance(value, tuple) else (value.function, value.receiver)
+            return type(value), *[self.of(part, depth - 1) for part in both]
+        if id(value) in self.seen:
+            return "again", self.seen[id(value)][0]
+        self.seen[id(value)] = len(self.seen), value
+        if _is_blank(value):
+            self.has_blanks = True
+            return type(value), getattr(value, "kind", ""), getattr(value, "data", False)
+        parts: Sequence[Value] | None = value.items if isinstance(value, ListValue) else None
+        frozen = isinstance(value, Instance) and value.cls.lookup("_frozen_copy") is True
+        self.frozen += frozen
+        if isinstance(value, DictValue | Instance):
+            parts = [(key, read(content)) for key, content in value.cells.items()]
+            if isinstance(value, Instance):
+                by_field = self.frozen or value.cls.lookup("_joins_by_field") is True
+                parts = [*parts, id(value.cls if by_field else value)]
+        keys = None if parts is None else [self.of(part, depth - 1) for part in parts]
+        self.frozen -= frozen
+        return id(value) if keys is None else (type(value), *keys)
 
 
-def traced_once(run: Runner) -> Runner:
+def _is_blank(value: Value) -> bool:
+    if isinstance(value, Tensor):
+        return not value.axes.sizes and value.axes.rank is None
+    return type(value) is Unknown and not (value.memo or value.cells or value.formula)
+
+
+def _copied(cx: Machine, tree: Value) -> Value:
+    return map_tree(cx, lambda leaf: as_array(cx, leaf) if isinstance(leaf, Tensor) else leaf, tree)
+
+
+def _carried_over(cx: Machine, result: Value, traced: _Signature, given: _Signature) -> Value:
+    """One call's result as that of another. Sizes that the first call brought in do not hold for it."""
+    pairs = zip(traced.symbols, given.symbols, strict=True)
+    renamed: dict[Symbol, Size] = {old: from_atom(new) for old, new in pairs}
+    if not given.has_blanks and list(traced.symbols) == list(given.symbols):
+        return _copied(cx, result)
+
+    def size_for(found: Symbol) -> Size:
+        return renamed.setdefault(found, symbol(found.name, DATA if found.kind == DATA else OPAQUE))
+
+    def carried(leaf: Value) -> Value:
+        if type(leaf) is Unknown:
+            return Unknown(leaf.name, leaf.kind, leaf.data)
+        if not isinstance(leaf, Tensor):
+            return leaf
+        shape = leaf.shape and tuple([substitute(simplify(size), size_for) for size in leaf.shape])
+        if shape is not None and shape == leaf.shape:
+            return as_array(cx, leaf)
+        return derived_array(cx, Tensor(shape, leaf.dtype), leaf)
+
+    return map_tree(cx, carried, result)
+
+
+def traced_once(run: Runner, is_static: Callable[[int | str, int], bool]) -> Runner:
     """A call that met a fault is traced again, since a loop's summary may take the fault back."""
-    results: dict[object, tuple[Value, object]] = {}
-
-    def copied(cx: Machine, tree: Value) -> Value:
-        return map_tree(
-            cx, lambda leaf: as_array(cx, leaf) if isinstance(leaf, Tensor) else leaf, tree
-        )
+    results: dict[object, tuple[Value, _Signature]] = {}
 
     def cached(cx: Machine, args: Sequence[Value], kwargs: dict[str, Value]) -> Value:
         if TRACES:
             return run(cx, args, kwargs)
-        seen: dict[int, Value] = {}
+
+        def outline(key: int | str, value: Value) -> Value:
+            is_traced = isinstance(value, int | float | Sym) and not isinstance(value, bool)
+            is_traced = is_traced and not is_static(key, len(args))
+            return (key, "number", isinstance(value, float)) if is_traced else (key, value)
+
+        signature = _Signature()
         try:
-            key = cx.doubt(), bool(cx.handlers), _signature((*args, *kwargs.items()), seen)
+            pairs: list[tuple[int | str, Value]] = [*enumerate(args), *kwargs.items()]
+            given = tuple([outline(*pair) for pair in pairs])
+            key = cx.doubt() == MUTED, bool(cx.handlers), signature.of(given)
         except Undecided:
             return run(cx, args, kwargs)
         if key in results:
-            return copied(cx, results[key][0])
+            return _carried_over(cx, *results[key], signature)
         faults = len(cx.faults)
         result = run(cx, args, kwargs)
         if len(cx.faults) == faults:
-            results[key] = copied(cx, result), seen
+            results[key] = _copied(cx, result), signature
         return result
 
     return cached

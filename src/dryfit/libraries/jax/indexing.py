@@ -5,7 +5,7 @@ from __future__ import annotations
 from dryfit.interpreter import Machine
 from dryfit.libraries.common.subscripts import as_keys, subscript
 from dryfit.libraries.jax.models import array_op
-from dryfit.libraries.jax.tracing import STATIC_ADVICE, require_concrete
+from dryfit.libraries.jax.tracing import STATIC_ADVICE, require_concrete, trace_of
 from dryfit.libraries.numpy import searching
 from dryfit.libraries.numpy.arguments import flat_shape
 from dryfit.libraries.numpy.operators import require_within
@@ -48,13 +48,21 @@ def _axes_used(part: Value) -> int:
     return len(index.shape) if isinstance(index, Picks) and index.mask else 1
 
 
+def _as_positions(part: Value) -> Value:
+    """A traced subscript whose dtype is not known holds integers, since a traced mask is refused."""
+    if isinstance(part, Tensor) and part.dtype is None and trace_of(part) is not None:
+        part = part.copy()
+        part.dtype = "int32"
+    return part
+
+
 def _selected(array: Tensor, key: Value, effect: str) -> Tensor:
     """`array[key]`. With an `effect`, positions that are out of range get a warning."""
     _require_static_key(key)
-    parts = list(key) if isinstance(key, tuple) else [key]
+    parts = [_as_positions(part) for part in (key if isinstance(key, tuple) else [key])]
     shape, axis = array.shape or (), 0
     spare = len(shape) - sum(map(_axes_used, parts))
-    for place, (part, index) in enumerate(zip(parts, as_keys(key), strict=True)):
+    for place, (part, index) in enumerate(zip(parts, as_keys(tuple(parts)), strict=True)):
         try:
             if spare >= 0 and isinstance(index, int | Sym):
                 require_position(shape, axis, index)

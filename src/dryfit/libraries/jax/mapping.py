@@ -219,7 +219,7 @@ def pmap(
 ) -> Value:
     mapped = Mapped(cx, "pmap", fun, in_axes, out_axes)
     mapped.axis_name, mapped.statics = axis_name, Statics(fun, static_broadcasted_argnums)
-    return transformed("pmap", traced_once(mapped.run))
+    return transformed("pmap", traced_once(mapped.run, mapped.statics.holds))
 
 
 @function("jax.lax.map")

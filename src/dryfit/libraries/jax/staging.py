@@ -93,7 +93,7 @@ def _staged(cx: Machine, name: str, fun: Value, statics: Statics, shardings: Val
             result = cx.call(fun, [given(*pair) for pair in enumerate(args)], keywords)
         return released(cx, result)
 
-    return transformed(name, traced_once(run))
+    return transformed(name, traced_once(run, statics.holds))
 
 
 @function("jax.jit")

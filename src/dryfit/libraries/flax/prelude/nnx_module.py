@@ -216,7 +216,7 @@ class Rngs(Node):
 
 
 class GraphDef:
-    _tree_fields = ()
+    _tree_fields, _frozen_copy = (), True
 
     def __init__(self, node):
         self._node = clone(node)
