@@ -30,7 +30,7 @@ _TENSOR_PACKAGES = {
     "timm": "timm", "albumentations": "albumentations",
     "torchinfo": "torch", "torchsummary": "torch",
     "lightning": "lightning", "pytorch_lightning": "lightning",
-    "jax": "jax", "flax": "flax", "optax": "optax",
+    "jax": "jax", "flax": "flax", "optax": "optax", "jraph": "jraph", "clu": "clu",
 }  # fmt: skip
 _PYTHON_KINDS = frozenset({
     "builtins", "object", "type", "function", "unknown", "shape", "NoneType", "bool", "int", "float",
@@ -41,7 +41,7 @@ _PYTHON_KINDS = frozenset({
 _HELPERS = frozenset({
     "absl", "six", "yaml", "tqdm", "matplotlib", "pylab", "seaborn", "IPython", "wandb", "tensorboardX",
     "easydict", "ml_collections", "omegaconf", "hydra", "click", "typer", "fire",
-    "cPickle", "builtins", "pytest",
+    "cPickle", "builtins", "pytest", "orbax",
 })  # fmt: skip
 _CHANGES_ARGUMENTS = frozenset(
     {"heapq", "bisect", "threading", "multiprocessing", "concurrent", "omegaconf"}

@@ -23,7 +23,7 @@ PARENT_KINDS: dict[str, tuple[str, ...]] = {}
 _MAKES = {
     **dict.fromkeys(("tf", "tf1", "keras", "tfds"), "tf.Tensor"),
     **dict.fromkeys(("torch", "torchvision", "timm", "lightning"), "torch.Tensor"),
-    **dict.fromkeys(("jax", "flax", "optax"), "jax.Array"),
+    **dict.fromkeys(("jax", "flax", "optax", "jraph", "clu"), "jax.Array"),
 }
 
 

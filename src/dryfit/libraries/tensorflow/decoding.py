@@ -158,3 +158,20 @@ def reduce_join(
     inputs: Tensor, axis: Axes | None = None, keepdims: bool = False, separator: Value = ""
 ) -> Tensor:
     return reduced(inputs, axis, keepdims, "string")
+
+
+@op("tf.{io,image}.extract_jpeg_shape")
+def extract_jpeg_shape(
+    contents: Tensor, output_type: DType = "int32", name: Value = None
+) -> Tensor:
+    return Tensor((3,), output_type)
+
+
+@op("tf.{io,image}.decode_and_crop_jpeg")
+def decode_and_crop_jpeg(
+    cx: Machine, contents: Tensor, crop_window: Tensor, channels: Size = 0, **options: Value
+) -> Tensor:
+    window = (crop_window.values or ())[2:]
+    if len(window) != 2 or "ratio" in options:
+        window = (_decided_by_file(cx, contents), _decided_by_file(cx, contents))
+    return Tensor((*window, decode_picture(cx, contents, channels).dims[-1]), "uint8")

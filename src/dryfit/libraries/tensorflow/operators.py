@@ -98,7 +98,7 @@ def check_number(tensor: Tensor) -> None:
     require_single(tensor, "a Python number", "reduce it first, for example with `tf.reduce_mean`")
 
 
-@op("tf.Tensor.numpy")
+@op("tf.Tensor.{numpy,_numpy}")
 def to_array(tensor: Tensor) -> Tensor:
     result = same_values(tensor)
     result.kind = "np.ndarray"

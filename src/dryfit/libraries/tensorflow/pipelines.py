@@ -453,11 +453,29 @@ def generated_stream(
     return streams.gathered(cx, iterable, conformed)
 
 
+def _padded_unseen(element: Value, target: Value) -> Value:
+    """Of an element that is not known, the sizes that it is padded to are all that is known."""
+    if isinstance(target, DictValue) and not target.open:
+        return DictValue([(key, _padded_unseen(None, part)) for key, part in target.entries()])
+    # A tuple of numbers may as well hold one length for each part of the element.
+    if target is None or (type(target) is tuple and len(target) > 1 and None not in target):
+        return Unknown()
+    try:
+        pattern = as_pattern(target)
+    except Undecided:
+        return Unknown()
+    result = declared(element.dtype if isinstance(element, Tensor) else None, pattern)
+    result.kind = "tf.Tensor"
+    return result
+
+
 @function("tf.internal.padded")
 def padded(element: Value, target: Value) -> Value:
     """A tensor padded to the sizes that are given. The others are left as they are."""
-    if not isinstance(element, Tensor) or isinstance(target, Unknown):
+    if isinstance(target, Unknown) or not isinstance(element, Tensor | Unknown):
         return Unknown()
+    if isinstance(element, Unknown) or element.shape is None:
+        return _padded_unseen(element, target)
     pattern = (None,) * len(element.dims) if target is None else as_pattern(target)
     shape = element.with_rank(len(pattern))
 

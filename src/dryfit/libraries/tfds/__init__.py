@@ -4,7 +4,12 @@ from __future__ import annotations
 
 from dryfit.interpreter import Machine
 
-INERT = ("tfds.disable_progress_bar", "tfds.show_examples", "tfds.as_dataframe")
+INERT = (
+    "tfds.disable_progress_bar",
+    "tfds.show_examples",
+    "tfds.as_dataframe",
+    "tfds.visualization",
+)
 
 
 def spellings(cx: Machine, path: str) -> list[str]:

@@ -5,6 +5,7 @@ A function's `_cases` are the pairs of arguments and keywords with which its run
 
 import contextlib
 import unittest
+from unittest.internal import first_cases, is_shape
 
 from dryfit.intrinsics import (
     differ,
@@ -23,7 +24,7 @@ def require_same_shape(first, second):
     """Two tuples of sizes, of which one was read from a tensor, must be equal."""
     if not _is_a(first, tuple) or not _is_a(second, tuple):
         return
-    if unittest.is_shape(first) or unittest.is_shape(second):
+    if is_shape(first) or is_shape(second):
         if differ(len(first), len(second)) or True in [differ(*two) for two in zip(first, second)]:
             message = f"the shapes {show(first)} and {show(second)} are asserted to be equal"
             fault("shape-assertion", message, *first, *second, raises="AssertionError")
@@ -62,6 +63,7 @@ class TestCase:
     assertLess = assertLessEqual = assertGreater = assertGreaterEqual = assertBetween = _unchecked
     assertAlmostEqual = assertNotAlmostEqual = assertCountEqual = assertListEqual = _unchecked
     assertDictEqual = assertLen = assertEmpty = assertNotEmpty = _unchecked
+    assertSequenceAlmostEqual = assertSameElements = assertRegex = _unchecked
 
 
 @export("pytest.{skip,xfail}")
@@ -76,7 +78,7 @@ def _listing(cases):
         if is_unknown(test) or cases is None or True in [case is None for case in cases]:
             return test
         earlier = getattr(test, "_cases", [((), {})])
-        test._cases = unittest.first_cases(
+        test._cases = first_cases(
             [(old[0] + new[0], {**old[1], **new[1]}) for old in earlier for new in cases]
         )
         return test
@@ -95,7 +97,7 @@ def _case(listed):
 def _listed(testcases):
     """A lone argument holds the cases, unless it is one."""
     alone = len(testcases) == 1 and not _is_a(testcases[0], (tuple, dict))
-    return unittest.first_cases(testcases[0] if alone else testcases)
+    return first_cases(testcases[0] if alone else testcases)
 
 
 @export("absl.testing.parameterized.parameters")
@@ -136,7 +138,7 @@ class Param:
 
 @export("pytest.mark.parametrize")
 def parametrize(argnames, argvalues, indirect=False, **options):
-    rows = unittest.first_cases(argvalues)
+    rows = first_cases(argvalues)
     if rows is None or indirect is not False or is_unknown(argnames):
         return _listing(None)
     alone = _is_a(argnames, str) and "," not in argnames

@@ -28,6 +28,7 @@ from tf.internal import (
     call_on,
     chain_streams,
     declared,
+    drawn,
     element_count,
     filter_stream,
     first_element,
@@ -227,7 +228,10 @@ class Dataset:
         def pad(element):
             return map_along(padded, element, padded_shapes)
 
-        stream = map_stream(self._stream, pad)
+        def pad_real(leaf, target):
+            return drawn(padded(leaf, target)) if shape_of(leaf) is None else padded(leaf, target)
+
+        stream = map_stream(self._stream, lambda whole: map_along(pad_real, whole, padded_shapes))
         stream_classes(stream)
         even = Dataset(recount_stream(stream, element_count(stream)), pad(self._static))
         even._counted = self._counted
@@ -236,11 +240,15 @@ class Dataset:
     def bucket_by_sequence_length(
         self, element_length_func, bucket_boundaries, bucket_batch_sizes, padded_shapes=None, **rest
     ):
+        def pad(element):
+            if rest.get("pad_to_bucket_boundary", False) is not False:
+                element = map_nest(_of_any_size, element)
+            return map_along(padded, element, padded_shapes)
+
         common = first_element(recount_stream(self._stream, 1))
-        element = stacked(map_along(padded, common, padded_shapes), new_size("data", 1))
-        static = stacked(map_along(padded, self._static, padded_shapes), None)
-        if rest.get("pad_to_bucket_boundary"):
-            element = static = map_nest(lambda leaf: unknown(), element)
+        call_on(element_length_func, common)
+        element = stacked(drawn(pad(common)), new_size("data", 1))
+        static = stacked(pad(self._static), None)
         return Dataset(stream_of([(element, None)], self._endless), static, False)
 
     @step
@@ -384,6 +392,11 @@ class Dataset:
     make_initializable_iterator = make_one_shot_iterator
 
 
+def _of_any_size(leaf):
+    shape = shape_of(leaf) if is_tensor(leaf) else None
+    return unknown() if shape is None else declared(leaf.dtype, [None for _ in shape])
+
+
 def _is_scalar(leaf):
     return is_tensor(leaf) and shape_of(leaf) == ()
 
@@ -448,6 +461,11 @@ def shuffle_and_repeat(buffer_size, count=None, seed=None):
 @export("tf.{data.experimental,contrib.data}.parallel_interleave")
 def parallel_interleave(map_func, *others, **options):
     return lambda dataset: dataset.interleave(map_func)
+
+
+@export("tf.{data.experimental,contrib.data}.bucket_by_sequence_length")
+def bucket_by_sequence_length(*args, **options):
+    return lambda dataset: dataset.bucket_by_sequence_length(*args, **options)
 
 
 @export("tf.{data.experimental,contrib.data}.unbatch")

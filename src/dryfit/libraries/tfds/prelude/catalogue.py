@@ -1,25 +1,12 @@
-"""Loading a set of labelled images by its name."""
+"""Loading a set by its name. Of one that is not listed here, the examples are unknown."""
 
 from dryfit.intrinsics import export, is_unknown, map_nest, noted, tensor, unknown
-from tf.internal import as_arrays, declared, drawn, stacked
+from tf.internal import as_arrays, drawn, stacked
 from tfds.internal import split_size
 
 from dryfit.libraries.tensorflow.prelude.datasets import Dataset, dataset_of
+from dryfit.libraries.tfds.prelude.sets import described
 
-# The shape of an image, the number of classes, the size of each split, and further features.
-SETS = {
-    "mnist": ((28, 28, 1), 10, {"train": 60000, "test": 10000}, ()),
-    "fashion_mnist": ((28, 28, 1), 10, {"train": 60000, "test": 10000}, ()),
-    "kmnist": ((28, 28, 1), 10, {"train": 60000, "test": 10000}, ()),
-    "cifar10": ((32, 32, 3), 10, {"train": 50000, "test": 10000}, ("id",)),
-    "cifar100": ((32, 32, 3), 100, {"train": 50000, "test": 10000}, ("id", "coarse_label")),
-    "svhn_cropped": ((32, 32, 3), 10, {"train": 73257, "test": 26032, "extra": 531131}, ()),
-    "horses_or_humans": ((300, 300, 3), 2, {"train": 1027, "test": 256}, ()),
-    "rock_paper_scissors": ((300, 300, 3), 3, {"train": 2520, "test": 372}, ()),
-    "beans": ((500, 500, 3), 3, {"train": 1034, "validation": 133, "test": 128}, ()),
-    "tf_flowers": ((None, None, 3), 5, {"train": 3670}, ()),
-    "cats_vs_dogs": ((None, None, 3), 2, {"train": 23262}, ("image/filename",)),
-}
 STATE = {"mocked": False}
 
 
@@ -31,32 +18,44 @@ class Description:
             setattr(self, name, fact)
 
 
+@export("tfds.decode.SkipDecoding")
+class SkipDecoding:
+    pass
+
+
 class Builder:
     def __init__(self, name):
         self._name = name
-        self._image, self._classes, self._sizes, self._others = SETS[name]
-        self.info = Description(
-            features={
-                "image": Description(shape=self._image),
-                "label": Description(num_classes=self._classes),
-            },
-            splits={key: Description(num_examples=size) for key, size in self._sizes.items()},
-        )
+        self._features, self._keys, self._sizes = described(name)
+        self.info = Description(features=self._features, supervised_keys=self._keys)
+        if self._sizes is not None:
+            splits = {key: Description(num_examples=size) for key, size in self._sizes.items()}
+            self.info.splits = splits
 
     def download_and_prepare(self, **options):
         pass
 
-    def _split(self, split, batch_size, supervised):
-        name = self._name
-        count = None if is_unknown(split) or STATE["mocked"] else split_size(split, self._sizes)
+    def _example(self, supervised, decoders):
+        if is_unknown(self._features) or is_unknown(decoders) or is_unknown(supervised):
+            return unknown()
+
+        def declaration(name, feature):
+            if name in decoders:
+                kept = isinstance(decoders[name], SkipDecoding) and name == "image"
+                return tensor((), "string") if kept else unknown()
+            return unknown() if is_unknown(feature) else feature._declared(STATE["mocked"])
+
+        found = {name: declaration(name, feature) for name, feature in self._features.items()}
+        return tuple([found[key] for key in self._keys]) if supervised else found
+
+    def _split(self, split, batch_size, static):
+        known = self._sizes is not None and not is_unknown(split) and not STATE["mocked"]
+        count = split_size(split, self._sizes) if known else None
         if count is not None:
-            count = noted(count, f"{name}'s split {split!r} has {count} examples")
-        image = declared("uint8", self._image)
-        label = tensor((), "int64", top=None if STATE["mocked"] else self._classes - 1)
-        static = (image, label)
-        if not supervised:
-            static = {"image": image, "label": label, **{key: unknown() for key in self._others}}
+            count = noted(count, f"{self._name}'s split {split!r} has {count} examples")
         dataset = dataset_of(drawn(static), count, static)
+        if is_unknown(batch_size):
+            return unknown()
         if batch_size == -1:
             return stacked(drawn(static), len(dataset))
         return dataset if batch_size is None else dataset.batch(batch_size)
@@ -64,30 +63,30 @@ class Builder:
     def as_dataset(
         self, split=None, batch_size=None, as_supervised=False, decoders=None, **options
     ):
-        if decoders is not None:
+        if split is None and self._sizes is None:
             return unknown()
+        if decoders is not None and (is_unknown(decoders) or not isinstance(decoders, dict)):
+            decoders = unknown()
+        static = self._example(as_supervised, {} if decoders is None else decoders)
         wanted = {key: key for key in self._sizes} if split is None else split
-        return map_nest(lambda part: self._split(part, batch_size, as_supervised), wanted)
+        return map_nest(lambda part: self._split(part, batch_size, static), wanted)
 
 
 @export("tfds.builder")
 def builder(name, **options):
-    if is_unknown(name) or name.partition(":")[0] not in SETS:
-        return unknown()
-    return Builder(name.partition(":")[0])
+    # A configuration may change the features.
+    return Builder(unknown() if is_unknown(name) or "config" in options else name.partition(":")[0])
 
 
 @export("tfds.load")
-def load(name, split=None, *, with_info=False, **options):
-    source = builder(name)
-    if is_unknown(source):
-        return unknown()
+def load(name, split=None, *, with_info=False, builder_kwargs=None, **options):
+    source = builder(name if builder_kwargs is None else unknown())
     data = source.as_dataset(split, **options)
     return (data, source.info) if with_info else data
 
 
-@export("tfds.split_for_jax_process")
-def split_for_process(split, **options):
+@export("tfds.{split_for_jax_process,core.ReadInstruction}")
+def split_for_process(split, *settings, **options):
     """A share of the split, whose size depends on the number of processes."""
     return unknown("str")
 
