@@ -1,4 +1,4 @@
-"""The statements that deal with exceptions: `raise`, `try`, `with` and `assert`."""
+"""The statements that deal with exceptions: `raise`, `try` and `with`."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ from dryfit.interpreter.names import store_name
 from dryfit.interpreter.places import locate
 from dryfit.interpreter.signals import Attempt, Endless, Exit, Signal, Thrown
 from dryfit.interpreter.targets import assign
-from dryfit.shapes.checks import Mismatch, show
 from dryfit.sizes.facts import FACTS
 from dryfit.values import HEAP, MISSING, Instance, Tensor, Unknown, Value
 from dryfit.values.conditions import Test
@@ -28,7 +27,6 @@ _CAUGHT = "<caught>"
 _OUTSIDE_FAILURES = frozenset(
     {"IOError", "OSError", "FileNotFoundError", "ImportError", "ModuleNotFoundError"}
 )
-_SHAPE_WORDS = ("shape", "get_shape", "ndim", "ndims")
 
 
 def run_raise(cx: Machine, node: ast.Raise) -> None:
@@ -211,32 +209,3 @@ def _with_generator(cx: Machine, generator: Value, body: Callable[[Value], None]
         raise held[0]
     if not ran:
         body(Unknown())
-
-
-def run_assert(cx: Machine, node: ast.Assert) -> None:
-    test = cx.evaluate_test(node.test)
-    if isinstance(test, Test):
-        test.assume(True)
-    elif not test:
-        locate(cx, node)
-        tensors = [] if cx.frame.library else _asserted_tensors(cx, node.test)
-        if tensors:
-            shapes = " and ".join(dict.fromkeys(show(tensor.shape) for tensor in tensors))
-            message = f"`{ast.unparse(node.test)}` is false for {shapes}"
-            cx.fail(Mismatch("shape-assertion", message, raises="AssertionError"), tensors)
-        names = with_bases(["AssertionError"])
-        raise Thrown(names, Unknown())
-
-
-def _asserted_tensors(cx: Machine, test: ast.expr) -> list[Tensor]:
-    """The tensors, named by variables, whose shapes an assertion reads."""
-    found = []
-    for node in ast.walk(test):
-        subject = None
-        if isinstance(node, ast.Attribute) and node.attr in _SHAPE_WORDS:
-            subject = node.value
-        elif isinstance(node, ast.Call) and getattr(node.func, "id", "") == "len" and node.args:
-            subject = node.args[0]
-        if isinstance(subject, ast.Name | ast.Attribute):
-            found.append(cx.evaluate(subject))
-    return [value for value in found if isinstance(value, Tensor)]

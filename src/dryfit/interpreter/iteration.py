@@ -12,8 +12,21 @@ from dryfit.interpreter.branches import doubting, within
 from dryfit.interpreter.loops import UNROLLED_TRIPS, Loop, repeat
 from dryfit.interpreter.signals import Endless, Exit, Guard, Thrown
 from dryfit.shapes.checks import Mismatch
-from dryfit.sizes import LENGTH, Size, at_most, maximum, origin_of, settled, symbol, traced
+from dryfit.sizes import (
+    LENGTH,
+    Size,
+    Sym,
+    assume_at_most,
+    at_most,
+    kinds,
+    maximum,
+    origin_of,
+    settled,
+    symbol,
+    traced,
+)
 from dryfit.values import (
+    HEAP,
     MISSING,
     DictValue,
     Generator,
@@ -56,8 +69,10 @@ def each(cx: Machine, iterable: Value, body: Callable[[Value], None]) -> None:
         if parked != sum(len(guard.parked) for guard in cx.guards):
             left.add(not isinstance(index, int))
 
-    for run in _compressed(runs(cx, iterable)):
-        trips = partial(repeat, cx, Loop(run.length, partial(visit, run), run.at is not None))
+    parts = _compressed(runs(cx, iterable))
+    for run in parts:
+        loop = Loop(run.length, partial(visit, run), run.at is not None)
+        trips = partial(_repeat_part if len(parts) > 1 else repeat, cx, loop)
         if left == {True}:
             # After a `break` that depends on the trip's number, later items may never come.
             doubting(cx, MUTED, trips)
@@ -65,6 +80,17 @@ def each(cx: Machine, iterable: Value, body: Callable[[Value], None]) -> None:
             body(run.get(0))
         else:
             trips()
+
+
+def _repeat_part(cx: Machine, loop: Loop) -> None:
+    """Data of unknown length has some items, but perhaps none in this part: it may be one short batch."""
+    mark = HEAP.mark()
+    if isinstance(loop.length, Sym) and kinds(loop.length) == {LENGTH}:
+        assume_at_most(1, loop.length)
+    assumed = HEAP.before(mark)
+    repeat(cx, loop)
+    for cells, key, earlier in assumed.values():
+        cells.put(key, earlier)
 
 
 def _iterator(cx: Machine, instance: Instance) -> Value:

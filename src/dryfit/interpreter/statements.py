@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from dryfit.findings.faults import CERTAIN
-from dryfit.interpreter import handling, imports
+from dryfit.interpreter import assertions, handling, imports
 from dryfit.interpreter.alternatives import run_alternatives
 from dryfit.interpreter.branches import within
 from dryfit.interpreter.carried import run_trip
@@ -94,7 +94,11 @@ def _delete(cx: Machine, node: ast.Delete) -> None:
 def _if(cx: Machine, node: ast.If) -> None:
     test = cx.evaluate_test(node.test)
     if isinstance(test, bool):
-        run(cx, node.body if test else node.orelse)
+        body = node.body if test else node.orelse
+        if body and type(body[-1]) is ast.Raise and not cx.frame.library:
+            assertions.run_refusal(cx, node, test, body)
+        else:
+            run(cx, body)
     else:
         cx.branch(test, lambda: run(cx, node.body), lambda: run(cx, node.orelse))
 
@@ -192,5 +196,5 @@ _HANDLERS: dict[type[ast.stmt], Callable[[Machine, Any], None]] = {
     ast.TryStar: handling.run_try,
     ast.With: handling.run_with,
     ast.AsyncWith: handling.run_with,
-    ast.Assert: handling.run_assert,
+    ast.Assert: assertions.run_assert,
 }

@@ -17,6 +17,7 @@ from dryfit.sizes import (
     at_most,
     below,
     ceil_divide,
+    kinds,
     maximum,
     minimum,
     settled,
@@ -125,7 +126,10 @@ def take_next(cx: Machine, iterator: Value, default: Value = MISSING) -> Value:
     if at_most(iterator.length, taken):
         return cx.throw("StopIteration") if default is MISSING else default
     iterator.cursor.put("taken", taken + 1)
-    item = item_at(iterator.runs, taken)
+    runs = iterator.runs
+    # Data of unknown length is taken to fill its first batch.
+    is_first = taken == 0 and len(runs) > 1 and kinds(runs[0].length) == {LENGTH}
+    item = runs[0].get(0) if is_first else item_at(runs, taken)
     return (
         item if default is MISSING or below(taken, iterator.length) else join_all([item, default])
     )

@@ -162,8 +162,8 @@ class _Batching:
 
     def classes(self, total: Size) -> list[tuple[Size, Size]]:
         found = batch_classes(total, self.size, self.drop, self.place)
-        if found and at_most(1, found[0][1]) is None:
-            assume_at_most(1, found[0][1])  # data of unknown length is taken to fill a batch
+        if len(found) == 1 and at_most(1, found[0][1]) is None:
+            assume_at_most(1, found[0][1])  # data of unknown length is taken to give a batch
         return found
 
     def batches(self, parts: list[Stretch], total: Size, ordered: bool, every: bool) -> Stream:
