@@ -30,7 +30,7 @@ from dryfit.values.conditions import (
     negate,
     question,
 )
-from dryfit.values.containers import is_known_key
+from dryfit.values.containers import SomeSizes, is_known_key
 from dryfit.values.conversions import as_dtype
 from dryfit.values.host import to_host
 from dryfit.values.scalars import Ratio
@@ -191,7 +191,7 @@ def _equal_sequences(
     depth: int,
 ) -> Test | bool:
     kinds = {getattr(side, "kind", "tuple") for side in (left, right)}
-    if kinds == {"tuple", "list"}:
+    if kinds == {"tuple", "list"} and SomeSizes not in (type(left), type(right)):
         return False
     first, second = (side.items if isinstance(side, ListValue) else side for side in (left, right))
     if first is None or second is None:

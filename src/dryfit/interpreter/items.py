@@ -30,6 +30,7 @@ from dryfit.values import (
 )
 from dryfit.values.containers import (
     NUMBERED,
+    SomeSizes,
     expand,
     is_known_key,
     mark_open,
@@ -113,7 +114,7 @@ def _axis(shape: OpenShape, key: Value) -> Value:
         if isinstance(start, int) and (isinstance(stop, int) or (stop is None and start < 0)):
             axes = range(start, stop or 0)
             if 0 < len(axes) <= MOST_VALUES and (start >= 0 or (stop or 0) <= 0):
-                return ListValue([shape.axes.axis(axis) for axis in axes])
+                return SomeSizes([shape.axes.axis(axis) for axis in axes])
     return Unknown()
 
 

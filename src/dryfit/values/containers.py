@@ -133,6 +133,12 @@ _OPEN = object()
 NUMBERED = "numbered"
 
 
+class SomeSizes(ListValue):
+    """A slice of a shape whose rank is unknown, which may as well be a tuple."""
+
+    __slots__ = ()
+
+
 class DictValue:
     """A dictionary or a set. If it is `open`, it may hold keys besides those that are known."""
 

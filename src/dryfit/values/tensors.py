@@ -23,10 +23,13 @@ _SCALAR_DTYPES = {
 class OpenAxes:
     """The axes of a tensor whose rank is unknown. Each gets a symbol when it is first asked for."""
 
-    __slots__ = ("learned", "most", "rank", "sizes")
+    __slots__ = ("learned", "least", "most", "rank", "sizes")
 
-    def __init__(self, sizes: dict[int, Size] | None = None, most: int | None = None) -> None:
+    def __init__(
+        self, sizes: dict[int, Size] | None = None, most: int | None = None, least: int = 0
+    ) -> None:
         self.sizes = sizes or {}
+        self.least = least  # the lowest rank that it can have
         self.most = most  # the highest rank that it can have, if that is known
         self.rank: int | None = None
         self.learned: Cells | None = None

@@ -9,7 +9,7 @@ from dryfit.shapes.reshaping import inserted_axis
 from dryfit.sizes import Size, Sym
 from dryfit.values import ListValue, Tensor, Unknown, Value
 from dryfit.values.conversions import as_tensor
-from dryfit.values.tensors import OpenAxes, ending_in
+from dryfit.values.tensors import OpenAxes
 
 
 def as_keys(key: Value) -> list[Index]:
@@ -66,29 +66,56 @@ def behind_new_axis(length: Size, tensors: list[Tensor]) -> Tensor:
     )
 
 
+def with_new_axis(tensor: Tensor, axis: int, length: Size) -> Tensor:
+    """A tensor of unknown rank with a further axis, at the end or after `axis` others."""
+    if axis == -1:
+        # A new last axis on a scalar would serve nothing.
+        return Tensor(None, tensor.dtype, axes=OpenAxes({-1: length}, least=2))
+    if axis < 0:
+        return Tensor(None, tensor.dtype)
+    before = {at: tensor.axes.axis(at) for at in range(axis)}
+    after = {at + 1: size for at, size in tensor.axes.sizes.items() if at >= axis}
+    return Tensor(
+        None, tensor.dtype, axes=OpenAxes(before | {axis: length} | after, least=axis + 1)
+    )
+
+
 def _of_unknown_rank(tensor: Tensor, keys: list[Index]) -> Tensor:
     """Slices and positions count axes from the first, so the lengths that they give are followed."""
     if keys == [..., None]:
-        return ending_in(inserted_axis(), tensor.dtype)
+        return with_new_axis(tensor, -1, inserted_axis())
     if keys in ([None], [None, ...]):
         return behind_new_axis(inserted_axis(), [tensor])
+    if keys and keys[-1] is None and all(key == Span() for key in keys[:-1]):
+        return with_new_axis(tensor, len(keys) - 1, inserted_axis())
+    if len(keys) == 1 and isinstance(keys[0], Picks) and len(keys[0].shape) == 1:
+        rows = index((tensor.axes.axis(0),), keys)[0]
+        return Tensor(None, tensor.dtype, axes=with_rows(tensor.axes, rows))
     if not all(isinstance(key, Span | int | Sym) for key in keys):
         return Tensor(None, tensor.dtype)
-    lengths = index(tuple([tensor.axes.axis(axis) for axis in range(len(keys))]), keys)
-    if len(keys) == tensor.axes.most:
+    axes = tensor.axes
+    lengths = index(tuple([axes.axis(axis) for axis in range(len(keys))]), keys)
+    if len(keys) == axes.most:
         return Tensor(lengths, tensor.dtype)
     dropped = len(keys) - len(lengths)
-    later = {axis - dropped: size for axis, size in tensor.axes.sizes.items() if axis >= len(keys)}
+    later = {axis - dropped: size for axis, size in axes.sizes.items() if axis >= len(keys)}
     sizes = dict(enumerate(lengths)) | later
     if not dropped and all(key == Span() for key in keys[1:]):
-        sizes = row_sizes(tensor.axes, len(keys) > 1) | sizes
-    most = None if tensor.axes.most is None else tensor.axes.most - dropped
-    return Tensor(None, tensor.dtype, axes=OpenAxes(sizes, most))
+        sizes = row_sizes(axes, len(keys) > 1) | sizes
+    elif len(keys) < axes.least and -1 in axes.sizes:
+        sizes[-1] = axes.sizes[-1]
+    most = None if axes.most is None else axes.most - dropped
+    return Tensor(None, tensor.dtype, axes=OpenAxes(sizes, most, max(axes.least - dropped, 0)))
 
 
 def row_sizes(axes: OpenAxes, has_rows: bool = False) -> dict[int, Size]:
     """The sizes that any selection of rows keeps. The last counts only if it is not the first too."""
     sizes = {axis: size for axis, size in axes.sizes.items() if axis > 0}
-    if -1 in axes.sizes and (has_rows or sizes):
+    if -1 in axes.sizes and (has_rows or sizes or axes.least > 1):
         sizes[-1] = axes.sizes[-1]
     return sizes
+
+
+def with_rows(axes: OpenAxes, rows: Size) -> OpenAxes:
+    """The axes of another number of the same rows."""
+    return OpenAxes({0: rows, **row_sizes(axes)}, axes.most, axes.least)

@@ -61,7 +61,7 @@ def to_categorical(
     shape = x.shape
     if shape is None:
         result = ending_in(classes)
-        result.axes.sizes[0] = x.axes.axis(0)
+        result.axes.sizes[0], result.axes.least = x.axes.axis(0), 2
     elif len(shape) != 1 and cx.profile.has("to-categorical-flattens"):
         result = Tensor((product(shape), classes))
     elif len(shape) > 1 and not differ(shape[-1], 1):

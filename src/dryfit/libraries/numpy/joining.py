@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from dryfit.interpreter.items import as_index, as_span
 from dryfit.libraries.common.elementwise import common_dtype
-from dryfit.libraries.common.subscripts import behind_new_axis
+from dryfit.libraries.common.subscripts import behind_new_axis, with_rows
 from dryfit.libraries.numpy.arguments import count_up_to, element_type, flat_shape
 from dryfit.libraries.numpy.creation import arange, meshgrid
 from dryfit.libraries.numpy.reshaping import at_least
@@ -63,7 +63,20 @@ def _total(count: Size, length: Size) -> Size:
     return unknown_size() if varies and count != 1 else count * length
 
 
+def _joined_unseen(parts: Parts, axis: int, as_they_are: bool) -> Tensor:
+    """Arrays of unknown rank. Only those with rows are safe from being widened first."""
+    every = [array.axes for _, array in parts]
+    if axis == 0 and all(axes.least > 1 for axes in every):
+        return Tensor(None, axes=with_rows(every[0], unknown_size()))
+    if axis and as_they_are and all(isinstance(axes.sizes.get(axis), int) for axes in every):
+        total = sum(count * array.axes.sizes[axis] for count, array in parts)
+        return Tensor(None, axes=OpenAxes({axis: total}, least=every[0].least))
+    raise Undecided
+
+
 def _joined(parts: Parts, axis: int, widen: Callable[[Shape], Shape] = tuple) -> Tensor:
+    if all(array.shape is None for _, array in parts):
+        return _joined_unseen(parts, axis, widen is tuple)
     shapes = [None if array.shape is None else widen(array.shape) for _, array in parts]
     for shape in shapes:
         if shape is not None:
@@ -104,7 +117,7 @@ def append(arr: Tensor, values: Tensor, axis: int | None = None) -> Tensor:
 def stack(arrays: Value, axis: int = 0, *, dtype: Value = None) -> Tensor:
     parts = _parts(arrays)
     count = settled(sum(count for count, _ in parts))
-    if axis in (0, -1) and all(array.shape is None for _, array in parts):
+    if all(array.shape is None for _, array in parts):
         if axis == 0:
             return behind_new_axis(count, [array for _, array in parts])
         return Tensor(None, axes=OpenAxes({axis: count}))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from dryfit.libraries.common.subscripts import behind_new_axis
+from dryfit.libraries.common.subscripts import behind_new_axis, with_new_axis
 from dryfit.libraries.numpy.arguments import flat_shape, forget_values, new_array, spread
 from dryfit.libraries.numpy.pairs import rearranged
 from dryfit.libraries.registry import attribute, function, op
@@ -25,7 +25,7 @@ from dryfit.shapes.checks import (
 from dryfit.sizes import DATA, LENGTH, Size, below, differ, same, symbol
 from dryfit.values import ListValue, OpenShape, Tensor, Value
 from dryfit.values.conversions import as_axes, as_items, as_shape, as_size, as_tensor, is_sequence
-from dryfit.values.tensors import ending_in
+from dryfit.values.tensors import OpenAxes
 
 
 @op("np.reshape", renamed={"newshape": "shape"})
@@ -126,11 +126,11 @@ def roll_axis(a: Tensor, axis: int, start: int = 0) -> Tensor:
 def expand_dims(a: Tensor, axis: Axes) -> Tensor:
     if a.shape is not None:
         return a.rearranged(reshaping.expand(a.shape, axis))
-    if axis == (-1,):
-        return ending_in(reshaping.inserted_axis(), a.dtype)
     if axis == (0,):
         return behind_new_axis(reshaping.inserted_axis(), [a])
-    raise Undecided
+    if len(axis) != 1:
+        raise Undecided
+    return with_new_axis(a, axis[0], reshaping.inserted_axis())
 
 
 @op("np.squeeze", "np.ndarray.squeeze")
@@ -221,6 +221,11 @@ def tile(A: Tensor, reps: Shape) -> Tensor:
 
 @op("np.repeat", "np.ndarray.repeat")
 def repeat(a: Tensor, repeats: Tensor, axis: int | None = None) -> Tensor:
+    if a.shape is None and axis is not None and repeats.shape == ():
+        # An axis that is counted from the other end may be the same one.
+        kept = {at: size for at, size in a.axes.sizes.items() if (at < 0) == (axis < 0)}
+        sizes = kept | {axis: a.axes.axis(axis) * as_size(repeats)}
+        return Tensor(None, a.dtype, axes=OpenAxes(sizes, a.axes.most, a.axes.least))
     shape = flat_shape(a) if axis is None or a.shape == () else a.dims
     length = shape[normal_axis(axis or 0, shape)]
     if repeats.shape in ((), (1,)):

@@ -166,9 +166,18 @@ def map_cells(cx: Machine, self: Instance, func: Value) -> Table:
 
 
 @method("apply")
-def apply(cx: Machine, self: Instance, func: Value) -> Table:
-    """A frame is followed only if the function gives each column back with other values."""
+def apply(cx: Machine, self: Instance, func: Value, axis: Value = 0) -> Table:
+    """A frame is followed if the function gives a number for a row, or each column back."""
     table = table_of(self)
+    if across(axis):
+        if table.width is None or table.rows == 0:
+            raise Undecided
+        rows = ListValue(Runs([Run(table.rows, at=lambda _: Unknown(data=True))]))
+        given: list[Value] = []
+        cx.each(rows, lambda row: given.append(cx.call(func, (row,))))
+        if not all(map(is_scalar, given)):
+            raise Undecided
+        return table.series(Column())
     if table.width is not None:
         result = cx.call(func, (holder_of(cx, table.series(Column())),))
         if not is_table(result) or table_of(result).index is not table.index:
@@ -238,6 +247,11 @@ def combined(left: Table, other: Value, dtype: str | None) -> Table:
     elif isinstance(other, Tensor) and other.kind == "np.ndarray" and other.shape:
         _require_fit(left, other)
     return left.series(Column(None, dtype)) if left.width is None else left.retyped(dtype)
+
+
+@method("add sub subtract mul multiply div divide truediv floordiv mod pow")
+def calculate(self: Instance, other: Value) -> Table:
+    return combined(table_of(self), other, None)
 
 
 @method("corr")

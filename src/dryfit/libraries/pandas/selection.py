@@ -245,7 +245,7 @@ def set_item(cx: Machine, holder: Instance, key: Value, value: Value) -> None:
 
 
 @function("pandas._frames.set_cells")
-def set_cells(holder: Instance, key: Value, value: Value, by_position: bool) -> None:
+def set_cells(cx: Machine, holder: Instance, key: Value, value: Value, by_position: bool) -> None:
     """Assignment through `iloc` or `loc`. A new label adds a row or a column."""
     table = table_of(holder)
     if _is_position(key) and isinstance(value, ListValue) and table.columns and table.width:
@@ -254,6 +254,16 @@ def set_cells(holder: Instance, key: Value, value: Value, by_position: bool) -> 
             raise Mismatch("shape-mismatch", f"a row of {row} does not fit {width}", table.width)
     try:
         rows, columns = _split(table, key)
+        if (
+            not by_position
+            and isinstance(rows, slice)
+            and rows == _EVERYTHING
+            and _is_name(columns)
+        ):
+            if table.width is not None and table.rows != 0:
+                set_item(cx, holder, columns, value)
+                store(holder, table_of(holder).rewritten(label(columns)))
+                return
         table = table.rewritten(None if by_position else label(columns))
         if (not by_position and not (isinstance(rows, slice) or _is_mask(rows))) or table.rows == 0:
             table = table.some_rows(unknown_rows())

@@ -8,7 +8,7 @@ from dryfit.interpreter import Machine
 from dryfit.libraries.common.data_files import noted
 from dryfit.libraries.common.frames import Table, holder_of, is_table, table_of, unknown_rows
 from dryfit.libraries.common.labels import CLASSES
-from dryfit.libraries.common.subscripts import row_sizes
+from dryfit.libraries.common.subscripts import with_rows
 from dryfit.libraries.registry import function
 from dryfit.shapes.checks import Mismatch, Undecided, better_known, counted
 from dryfit.sizes import (
@@ -25,7 +25,7 @@ from dryfit.sizes import (
 from dryfit.values import ListValue, Run, Runs, Tensor, Unknown, Value
 from dryfit.values.conversions import as_runs
 from dryfit.values.joins import is_size, join_all
-from dryfit.values.tensors import OpenAxes, tensor_behind
+from dryfit.values.tensors import tensor_behind
 
 # A random part with this many rows for each class is taken to hold every class.
 _ROWS_PER_CLASS = 5
@@ -79,7 +79,7 @@ def _part(cx: Machine, data: Value, rows: Size, index: object, random: bool) -> 
     if not isinstance(source, Tensor):
         return Unknown()
     if source.shape is None:
-        part = Tensor(None, source.dtype, axes=OpenAxes({0: rows, **row_sizes(source.axes)}))
+        part = Tensor(None, source.dtype, axes=with_rows(source.axes, rows))
     else:
         part = Tensor((rows, *source.shape[1:]), source.dtype)
     if random and source.top is not None and _holds_all(source.top + 1, rows):

@@ -278,7 +278,9 @@ class MobileV2(Mobile):
             "block_13_expand_relu": (4, 576),
             "block_16_project": (5, 320),
         }
-        return cuts.get(name) if given.get("alpha", 1) == 1 else None
+        if name not in cuts or given.get("alpha", 1) == 1:
+            return cuts.get(name)
+        return cuts[name][0], new_size(low=1)
 
     def _stages(self, image):
         half = _padded_half(image)

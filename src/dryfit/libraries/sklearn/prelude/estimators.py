@@ -2,7 +2,7 @@
 
 from copy import copy
 
-from dryfit.intrinsics import export, is_unknown, shape_of, unknown
+from dryfit.intrinsics import export, is_unknown, new_size, shape_of, unknown
 from sklearn._checks import class_count, common_rows, label_rows
 
 from dryfit.libraries.sklearn.prelude.transformers import Fitted, Transformer, array
@@ -148,7 +148,10 @@ class Ensemble(OneTarget):
 
 @export("sklearn.linear_model.LogisticRegression")
 class LogisticRegression(OneTarget):
-    pass
+    @property
+    def coef_(self):
+        """Two classes share one row."""
+        return array(new_size("data", 1, name="classes"), self._width)
 
 
 @export("sklearn.svm.SVC")

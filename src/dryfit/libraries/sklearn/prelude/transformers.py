@@ -136,6 +136,12 @@ def normalize(X, norm="l2", axis=1, copy=True, return_norm=False):
     return array(*samples(X, "normalize")) if return_norm is False else unknown()
 
 
+@export("sklearn.preprocessing.OrdinalEncoder")
+class OrdinalEncoder(Transformer):
+    def _transform(self, X):
+        return array(*self._samples(X), dtype=None)
+
+
 @export("sklearn.impute.SimpleImputer")
 class SimpleImputer(Transformer):
     """A column that holds no value at all is dropped. None is taken to be so."""
