@@ -166,6 +166,9 @@ def set_attribute(cx: Machine, target: Value, name: str, value: Value, plain: bo
         if isinstance(target, Class) and isinstance(value, Function) and value.owner is None:
             value.owner = target
         target.cells.put(name, value)
+    elif isinstance(target, DictValue):
+        if (hook := cx.world.member(target.kind, "__setattr__")) is not MISSING:
+            cx.call(hook, (target, name, value))
     elif isinstance(target, Tensor):
         setter = cx.world.member(target.kind, f"__set_{name}__")
         if setter is not MISSING:

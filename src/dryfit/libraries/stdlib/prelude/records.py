@@ -139,6 +139,7 @@ class Deque:
 
     def append(self, item):
         self._samples = [either(item, *self._samples)]
+        self.__tensor__ = repeated([(self._samples[0], len(self))])
 
     appendleft = append
 
