@@ -50,4 +50,5 @@ old-frameworks:
 	.frameworks/tf1.0/bin/pip install -q pip==21.3.1
 	.frameworks/tf1.0/bin/pip install -q tensorflow==1.0.1 keras==1.2.2 theano==1.0.5 numpy==1.16.6 protobuf==3.6.1 'h5py<3'
 	$(PYTHON) -m venv .frameworks/torchvision
-	.frameworks/torchvision/bin/pip install -q torch==2.14.1 torchvision==0.29.1 lightning matplotlib scipy tqdm click typer fire hydra-core easydict timm albumentations
+	.frameworks/torchvision/bin/pip install -q torch==2.14.1 torchvision==0.29.1 lightning matplotlib scipy tqdm click typer fire hydra-core easydict timm albumentations \
+		transformers torch_geometric torchaudio torchmetrics

@@ -28,6 +28,8 @@ _TENSOR_PACKAGES = {
     "scipy": "scipy", "h5py": "hdf5", "gym": "gym", "gymnasium": "gym",
     "torch": "torch", "torchvision": "torchvision", "einops": "einops", "safetensors": "torch",
     "timm": "timm", "albumentations": "albumentations",
+    "transformers": "transformers", "torch_geometric": "geometric", "torchaudio": "torchaudio",
+    "torchmetrics": "torchmetrics",
     "torchinfo": "torch", "torchsummary": "torch",
     "lightning": "lightning", "pytorch_lightning": "lightning",
     "jax": "jax", "flax": "flax", "optax": "optax", "jraph": "jraph", "clu": "clu",

@@ -23,6 +23,8 @@ PARENT_KINDS: dict[str, tuple[str, ...]] = {}
 _MAKES = {
     **dict.fromkeys(("tf", "tf1", "keras", "tfds"), "tf.Tensor"),
     **dict.fromkeys(("torch", "torchvision", "timm", "lightning"), "torch.Tensor"),
+    **dict.fromkeys(("transformers", "torch_geometric"), "torch.Tensor"),
+    **dict.fromkeys(("torchaudio", "torchmetrics"), "torch.Tensor"),
     **dict.fromkeys(("jax", "flax", "optax", "jraph", "clu"), "jax.Array"),
 }
 
