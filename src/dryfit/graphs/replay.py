@@ -11,7 +11,7 @@ from dryfit.interpreter.branches import doubting
 from dryfit.interpreter.natives import substituted
 from dryfit.interpreter.signals import Abandon
 from dryfit.shapes.checks import Undecided
-from dryfit.sizes import LENGTH, OPAQUE, Size, Sym, kinds, simplify, symbol
+from dryfit.sizes import LENGTH, OPAQUE, Size, Sym, differ, kinds, simplify, symbol
 from dryfit.values import Node, Tensor, Unknown, Value
 from dryfit.values.conversions import as_tensor
 from dryfit.values.joins import join_all
@@ -139,7 +139,10 @@ def _fed(key: Tensor, value: Value) -> Value:
         # The first size is left as it is, since it may be that of a short last batch.
         pairs = list(zip(fed.dims, key.shape, strict=True))[1:]
         if any(isinstance(given, Sym) and isinstance(size, int) for given, size in pairs):
-            sizes = [size if isinstance(size, int) else given for given, size in pairs]
+            sizes = [
+                size if isinstance(size, int) and not differ(given, size) else given
+                for given, size in pairs
+            ]
             fed = fed.rearranged((fed.dims[0], *sizes))
             fed.origin = tensor.origin
     fed.kind, fed.dtype, fed.extras = key.kind, key.dtype or tensor.dtype, None

@@ -94,8 +94,9 @@ def as_declared(key: Value, given: Tensor) -> Tensor:
             rest[axis - 1] = size
     # A last axis of length 1 may be added or dropped, so only another one is certain to line up.
     last = given.axes.sizes.get(-1)
-    if rest and isinstance(last, int) and last != 1 and differ(rest[-1], 1):
-        rest[-1] = last
+    if rest and last is not None and last != 1 and differ(rest[-1], 1):
+        if isinstance(last, int) or differ(last, rest[-1]):
+            rest[-1] = last
     rows = given.axes.sizes.get(0, static_size(key.shape[0]))
     tensor = Tensor([symbol("n", LENGTH) if rows is None else rows, *rest], key.dtype)
     tensor.kind, tensor.origin = "tf.Tensor", key.origin

@@ -107,6 +107,8 @@ def array(
 ) -> Tensor:
     if isinstance(object, Instance) and object.cls.name == "Matrix" and object.cls.module.library:
         object = read(object.cells["_array"])
+    if isinstance(object, Instance) and object.cls.name == "Deque" and object.cls.module.library:
+        object = cx.collect(object)
     if _is_unfilled(cx, object) or _may_be_records(object, dtype):
         raise Undecided
     wanted = element_type(dtype, None)

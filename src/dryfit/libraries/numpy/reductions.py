@@ -28,11 +28,14 @@ from dryfit.sizes import Size, differ, maximum, minimum, product, same
 from dryfit.values import Tensor, Value
 from dryfit.values.conversions import PLAIN
 from dryfit.values.dtypes import is_integer
+from dryfit.values.tensors import OpenAxes
 
 
 def reduced(array: Tensor, axes: Axes | None, keep: bool, dtype: str | None) -> Tensor:
     if array.dtype == "object":
         raise Undecided  # the objects may be arrays themselves
+    if array.shape is None and keep and axes is not None:
+        return Tensor(None, dtype, axes=OpenAxes(dict.fromkeys(axes, 1), least=array.axes.least))
     if array.shape is None:
         return Tensor(() if axes is None and not keep else None, dtype)
     if array.shape == () and axes in ((0,), (-1,)):

@@ -273,6 +273,11 @@ def pad(array: Tensor, pad_width: Value, mode: Value = None, **options: Value) -
     return Tensor([size + added[i % len(added)] for i, size in enumerate(shape)], array.dtype)
 
 
+@op("np.lib.stride_tricks.as_strided")
+def as_strided(x: Tensor, shape: Shape, strides: Value = None, writeable: Value = None) -> Tensor:
+    return Tensor(shape, x.dtype)
+
+
 @op("np.lib.stride_tricks.sliding_window_view")
 def sliding_windows(x: Tensor, window_shape: Shape, axis: Axes | None = None) -> Tensor:
     shape = list(x.dims)

@@ -199,6 +199,12 @@ def make_series(
     fill(cx, holder, _with_index(cx, table, index, data))
 
 
+@table_function("pandas._frames.unseen_frame")
+def unseen_frame(cx: Machine, value: Unknown) -> Table:
+    """An unknown value that is used as only a frame can be."""
+    return Table(cx.length(value), None, None, value).of_width()
+
+
 @table_function("pandas.concat")
 def concat(
     cx: Machine,

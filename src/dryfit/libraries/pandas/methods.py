@@ -20,7 +20,7 @@ from dryfit.libraries.pandas.construction import is_scalar
 from dryfit.libraries.pandas.selection import filtered, rows_at
 from dryfit.shapes.broadcasting import broadcast_to
 from dryfit.shapes.checks import Mismatch, Undecided, show
-from dryfit.sizes import DATA, Size, same, symbol
+from dryfit.sizes import DATA, OPAQUE, Size, same, symbol
 from dryfit.values import DictValue, Instance, ListValue, Run, Runs, Tensor, Unknown, Value
 from dryfit.values.conversions import as_dtype, is_sequence
 from dryfit.values.dtypes import is_float, is_integer
@@ -205,9 +205,11 @@ def summarise(self: Instance, axis: Value = 0, *, ddof: Value = None) -> Value:
         return Unknown(data=True) if table.dtype == "object" else Tensor((), _if_float(table.dtype))
     if across(axis):
         return table.series(Column())
-    if axis is None or not _is_numeric(table.dtype):
-        raise Undecided  # old versions leave out the columns that are not numbers
-    return Table(table.width, None, None, _Names(table))
+    if axis is None:
+        raise Undecided
+    # Old versions leave out the columns that are not numbers.
+    count = table.width if _is_numeric(table.dtype) else symbol("columns", OPAQUE, 0, table.width)
+    return Table(count, None, None, _Names(table))
 
 
 class _Names:
@@ -215,12 +217,24 @@ class _Names:
 
     def __init__(self, frame: Table) -> None:
         self.names = [column.name for column in frame.columns or [Column()]]
+        self.width = frame.width
+
+    def matches(self, other: _Names) -> bool:
+        """Names that are not known are the same if both widths are the very size of one frame."""
+        shared = self.width is other.width and type(self.width) is not int
+        return self.names == other.names and (shared or None not in self.names)
 
 
 def _same_names(left: Table, right: Table) -> bool:
     names = right.index if right.width is None else _Names(right)
-    own = _Names(left).names
-    return isinstance(names, _Names) and names.names == own and None not in own
+    own = _Names(left)
+    return isinstance(names, _Names) and own.matches(names)
+
+
+def _same_index(left: Table, right: Table) -> bool:
+    if isinstance(left.index, _Names) and isinstance(right.index, _Names):
+        return left.index.matches(right.index)
+    return left.index == right.index and same(left.rows, right.rows)
 
 
 def _require_fit(table: Table, array: Tensor) -> None:
@@ -238,7 +252,7 @@ def combined(left: Table, other: Value, dtype: str | None) -> Table:
         if left.width is None and right.width is not None:
             left, right = right, left
         by_row = (left.width is None) == (right.width is None)
-        if by_row and not (left.index == right.index and same(left.rows, right.rows)):
+        if by_row and not _same_index(left, right):
             raise Undecided
         if left.width is not None and not _same_names(left, right):
             return left.of_width()

@@ -7,7 +7,7 @@ from dryfit.libraries.common.subscripts import subscript
 from dryfit.libraries.registry import alias, attribute, function
 from dryfit.shapes.checks import Undecided, unknown_size
 from dryfit.sizes import Sym
-from dryfit.values import External, OpenShape, Tensor, Unknown, Value
+from dryfit.values import External, ListValue, OpenShape, Tensor, Unknown, Value
 from dryfit.values.conversions import as_dtype
 from dryfit.values.tensors import shape_value, tensor_behind
 
@@ -84,8 +84,23 @@ def _in_front_of(tensor: Tensor, source: Unknown) -> Unknown:
     return result
 
 
+@attribute("unknown.iloc")
+def unknown_positions(cx: Machine, value: Unknown) -> Value:
+    return cx.call(cx.world.resolve("pandas._frames.UnseenIndexer"), (value,))
+
+
+def _selects_columns(cx: Machine, value: Unknown, key: Value) -> bool:
+    """Groups and rows take a list of names too, but what a fragment leaves out is its table."""
+    names = key.items if isinstance(key, ListValue) else None
+    if not names or not all(isinstance(name, str) for name in names):
+        return False
+    return any(value is found for found in cx.frame.module.undefined.values())
+
+
 @function("unknown.__getitem__")
-def unknown_item(value: Unknown, key: Value) -> Value:
+def unknown_item(cx: Machine, value: Unknown, key: Value) -> Value:
+    if _selects_columns(cx, value, key):
+        return cx.get_item(cx.call(cx.world.resolve("pandas._frames.unseen_frame"), (value,)), key)
     parts = key if isinstance(key, tuple) else (key,)
     if isinstance(key, slice):
         value.memo[slice] = True  # a list would allow this too

@@ -1,4 +1,4 @@
-"""SciPy: its functions on images and signals, and those that keep a shape. Models are named "scipy.…"."""
+"""SciPy: its functions on images and signals, and its solvers. Models are named "scipy.…"."""
 
 from __future__ import annotations
 

@@ -9,7 +9,7 @@ from dryfit.libraries.common.data_files import noted
 from dryfit.libraries.common.frames import is_table, table_of
 from dryfit.libraries.common.labels import classes_in, top_label
 from dryfit.libraries.registry import function
-from dryfit.libraries.sklearn.splitting import common_rows
+from dryfit.libraries.sklearn.splitting import DENSE, common_rows, dense_behind
 from dryfit.shapes.checks import (
     Mismatch,
     Undecided,
@@ -28,7 +28,7 @@ _HIGHEST_DEGREE = 100
 
 def _array(data: Value) -> Tensor:
     try:
-        found = as_tensor(data)
+        found = dense_behind(data) if isinstance(data, Unknown) else as_tensor(data)
     except Undecided:
         return Tensor(None)
     return Tensor(None) if isinstance(data, ListValue) and data.length == 0 else found
@@ -104,6 +104,7 @@ def sparse(dense: Tensor, to_array: Value, to_matrix: Value) -> Value:
     """A sparse matrix: an unknown value, but for its shape and the ways to make it dense."""
     result = Unknown()
     result.cells.update(shape=dense.shape, toarray=to_array, todense=to_matrix)
+    result.memo[DENSE] = dense
     return result
 
 

@@ -27,17 +27,25 @@ from dryfit.values.conversions import as_runs
 from dryfit.values.joins import is_size, join_all
 from dryfit.values.tensors import tensor_behind
 
+# The key under which a sparse matrix, an unknown value, remembers its shape.
+DENSE = "<dense>"
 # A random part with this many rows for each class is taken to hold every class.
 _ROWS_PER_CLASS = 5
 # Data that cannot be seen is taken to be long enough for such a share to be the smaller part.
 _SMALLER_SHARE = 0.4
 
 
+def dense_behind(data: Unknown) -> Tensor:
+    """An unknown value as a tensor. Only here does a sparse matrix count as one."""
+    dense = data.memo.get(DENSE)
+    return dense if isinstance(dense, Tensor) else tensor_behind(data)
+
+
 def rows_of(cx: Machine, data: Value) -> Size | None:
     if is_table(data):
         return table_of(data).rows
     if isinstance(data, Unknown):
-        data = tensor_behind(data)
+        data = dense_behind(data)
     if isinstance(data, Tensor):
         return data.axes.axis(0) if data.shape is None else data.shape[0] if data.shape else None
     if isinstance(data, tuple | ListValue):
@@ -112,6 +120,7 @@ def split_sizes(cx: Machine, rows: Size, test_size: Value, train_size: Value) ->
         raise Mismatch("split-size", message, rows, test)
     if isinstance(test_size, float) and test_size <= _SMALLER_SHARE and train_size is None:
         assume_at_most(test + 1, train)
+        assume_at_most(2, train)
     return (
         noted(cx, train, f"the training part has {train} of {rows} rows", rows),
         noted(cx, test, f"the test part has {test} of {rows} rows", rows),

@@ -18,6 +18,7 @@ from pandas._frames import (
     set_cells,
     set_item,
     table_shape,
+    unseen_frame,
     with_values,
 )
 
@@ -32,6 +33,22 @@ class Indexer:
 
     def __setitem__(self, key, value):
         set_cells(self._holder, key, value, self._select is at_positions)
+
+
+@export("pandas._frames.UnseenIndexer")
+class UnseenIndexer:
+    """`iloc` of an unknown value. A key for each of two axes shows that it is a frame."""
+
+    def __init__(self, value):
+        self._value = value
+
+    def __getitem__(self, key):
+        if is_unknown(key) or not isinstance(key, tuple) or len(key) != 2:
+            return unknown()
+        return unseen_frame(self._value).iloc[key]
+
+    def __setitem__(self, key, value):
+        pass
 
 
 def _are_names(labels):

@@ -2,7 +2,7 @@
 
 from copy import copy
 
-from dryfit.intrinsics import export, is_unknown, new_size, shape_of, unknown
+from dryfit.intrinsics import export, is_constant, is_unknown, new_size, shape_of, unknown
 from sklearn._checks import class_count, common_rows, label_rows
 
 from dryfit.libraries.sklearn.prelude.transformers import Fitted, Transformer, array
@@ -32,7 +32,11 @@ class Estimator(Fitted):
 
     def predict_proba(self, X):
         rows = self._samples(X)[0]
-        return array(rows, self._classes) if self._one_target else unknown()
+        # Labels that cannot be seen are taken to differ.
+        classes = (
+            self._classes if is_constant(self._classes) else new_size("data", 2, name="classes")
+        )
+        return array(rows, classes) if self._one_target else unknown()
 
     def score(self, X, y, *args, **kwargs):
         self._samples(X)
