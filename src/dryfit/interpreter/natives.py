@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from dryfit.shapes.checks import WARNINGS, Mismatch, Undecided
-from dryfit.sizes import Origin, Place, Size, origin_of, origins_of, traced
+from dryfit.sizes import Origin, Place, Size, Sym, origin_of, origins_of, traced
 from dryfit.sizes.origins import DERIVED, INSERTED, OPERATION
+from dryfit.sizes.polynomial import lone_symbol
 from dryfit.values import Native, Node, Tensor, Unknown, Value
 from dryfit.values.conversions import PLAIN
 from dryfit.values.structures import map_leaves, map_tensors, tensors_in
@@ -125,6 +126,9 @@ def stamp(
         new = Tensor(
             None if shape is None else sizes(shape), tensor.dtype, top=tensor.top, kind=kind
         )
+        for size in shape or ():
+            if type(size) is Sym and (found := lone_symbol(size)) is not None:
+                found.may_vanish = False
         if shape is None:
             new = tensor.like()
             new.kind = kind

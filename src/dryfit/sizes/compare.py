@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain, islice
 from math import inf
 
@@ -18,6 +18,7 @@ from dryfit.sizes.polynomial import (
     Symbol,
     compound,
     from_atom,
+    substitute,
     symbol,
     symbols,
     traced,
@@ -35,8 +36,10 @@ def equal(left: Size, right: Size) -> bool | None:
         return gap == 0
     _, scale, offset = primitive(gap)
     low, high = lower(gap), upper(gap)
-    if offset % scale or low > 0 or high < 0 or (gap,) in FACTS.table:
+    if offset % scale or (gap,) in FACTS.table:
         return False
+    if low > 0 or high < 0:
+        return _unless_vanishing(equal, left, right)
     return True if low == high else None
 
 
@@ -47,7 +50,18 @@ def at_most(left: Size, right: Size) -> bool | None:
     gap = right - left
     if lower(gap) >= 0:
         return True
-    return False if upper(gap) < 0 else None
+    return _unless_vanishing(at_most, left, right) if upper(gap) < 0 else None
+
+
+def _unless_vanishing(
+    compare: Callable[[Size, Size], bool | None], left: Size, right: Size
+) -> bool | None:
+    """No; or maybe, if the sizes could fit with some addends at 0, and would still be sizes."""
+    addends = {found: symbol() for found in symbols(simplify(left - right)) if found.may_vanish}
+    sides = [simplify(side) for side in (left, right)] if addends else []
+    if all(substitute(side, dict.fromkeys(addends, 0).get) == 0 for side in sides):
+        return False
+    return False if compare(*[substitute(side, addends.get) for side in sides]) is False else None
 
 
 def same(left: Size, right: Size) -> bool:

@@ -32,14 +32,17 @@ class Atom:
 
 
 class Symbol(Atom):
-    """`consulted` says whether anything has been concluded from its bounds."""
+    """`consulted` says whether anything has been concluded from its bounds.
 
-    __slots__ = ("consulted", "high", "kind", "low", "name")
+    One that `may_vanish` counts as at least 1, but could be an addend or an offset that is 0.
+    """
+
+    __slots__ = ("consulted", "high", "kind", "low", "may_vanish", "name")
 
     def __init__(self, name: str, kind: str, low: Size | None, high: Size | None) -> None:
         super().__init__()
         self.name, self.kind, self.low, self.high = name, kind, low, high
-        self.consulted = False
+        self.consulted = self.may_vanish = False
 
     def __str__(self) -> str:
         return self.name
@@ -187,6 +190,13 @@ def symbol(
 
 def named_symbol(name: str, kind: str = OPAQUE) -> Size:
     return Sym({(NamedSymbol(name, kind, 1, None),): 1})
+
+
+def unknown_setting(name: str) -> Size:
+    """A number of the program's that is not known, and is not yet known to be an axis's length."""
+    found = Symbol(name, OPAQUE, 1, None)
+    found.may_vanish = True
+    return Sym({(found,): 1})
 
 
 def traced(size: Size, origin: Origin | None) -> Size:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from dryfit.shapes.checks import Mismatch, Pattern, Shape, Undecided, better_known, unknown_size
 from dryfit.sizes import DATA, DYNAMIC, Size, Sym, differ, kinds, origin_of, settled, symbol, traced
+from dryfit.sizes.polynomial import unknown_setting
 from dryfit.values.containers import ListValue, Runs, read, runs_of, total_length
 from dryfit.values.dtypes import dtype_named, is_integer, promote
 from dryfit.values.objects import Instance
@@ -86,7 +87,7 @@ def _element(item: Value) -> Size:
 
 
 def as_size(value: Value) -> Size:
-    """An integer that is used as a length. An unknown one is taken to be at least 1."""
+    """An integer that is used as a length. An unknown one is taken to be at least 1, unless added."""
     if isinstance(value, int | Sym):
         return value
     if isinstance(value, Tensor) and value.shape in ((), (1,), None):
@@ -108,11 +109,11 @@ def _size_behind(value: Unknown) -> Size:
             a, b = as_size(left), as_size(right)
             if operator in ("+", "-", "*"):
                 return a + b if operator == "+" else a - b if operator == "-" else a * b
-            if operator == "//" and b != 0:
-                return a // b
+            if operator in ("//", "%") and b != 0:
+                return a // b if operator == "//" else a % b
     if value.data:
         return symbol(kind=DATA)
-    return unknown_size(1, value.name.rpartition(".")[2] or "?")
+    return unknown_setting(value.name.rpartition(".")[2] or "?")
 
 
 def as_int(value: Value) -> int:

@@ -10,6 +10,8 @@ from dryfit.libraries.intrinsics.inspection import as_pair
 from dryfit.libraries.registry import function
 from dryfit.libraries.signatures import DType
 from dryfit.shapes.checks import Undecided
+from dryfit.sizes import MERGED, symbol
+from dryfit.sizes.polynomial import lone_symbol
 from dryfit.values import DictValue, ListValue, Tensor, Value
 from dryfit.values.conversions import as_items, as_pattern
 from dryfit.values.structures import map_tensors, tensors_in
@@ -24,6 +26,9 @@ def source(
         pattern = None if shape is None else as_pattern(shape)
     except Undecided:
         pattern = None
+    if pattern and (first := lone_symbol(pattern[0])) is not None and first.may_vanish:
+        # A batch size that is not known may be `None`, so one feed says nothing about the next.
+        pattern = (symbol(first.name, MERGED, 1), *pattern[1:])
     return nodes.source(cx, pattern, dtype, kind, extras)
 
 
