@@ -19,13 +19,14 @@ def _digits(name):
     return {part: {"image": np.zeros((n, 28, 28), "uint8")} for part, n in rows.items()}
 
 
+def _same_shapes(actual, desired, *args, check=np.testing.assert_array_equal, **options):
+    check(np.zeros(np.shape(actual)), np.zeros(np.shape(desired)))
+
+
 def _run_tests():
-    """A test is only a driver here: what it asserts is not checked, and a crash ends the run."""
+    """A test is a driver here: of arrays only the shapes are compared, and a failure ends the run."""
     flags.FLAGS.mark_as_parsed()
-    for holder in (np.testing, absltest.TestCase):
-        for name in dir(holder):
-            if name.startswith("assert") and "raises" not in name.lower():
-                setattr(holder, name, lambda *args, **options: None)
+    np.testing.assert_array_equal = np.testing.assert_array_almost_equal = _same_shapes
     unittest.defaultTestLoader.loadTestsFromModule(sys.modules["__main__"]).debug()
 
 

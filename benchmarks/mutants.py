@@ -69,6 +69,8 @@ def _edits(node, parent, text):
         yield from _constant_edits(node.value, getattr(parent, "arg", None))
     word = getattr(node, "attr", None) or getattr(node, "id", None) or getattr(node, "value", None)
     for kind, pairs in _SWAPS.items():
+        if kind == "padding" and not isinstance(node, ast.Constant):
+            continue
         for old, new in [*pairs, *[pair[::-1] for pair in pairs]]:
             if word == old and not isinstance(node, ast.Name | ast.keyword):
                 yield kind, new.join(text(node).rsplit(old, 1))
