@@ -8,8 +8,10 @@ import random
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import dryfit
 from dryfit.datafiles.pickles import Opaque
 from dryfit.datafiles.reading import UnreadableFile
 from dryfit.datafiles.torch_files import read_safetensors, read_torch_file, read_torch_tensors
@@ -120,3 +122,11 @@ def test_damage_is_read_past_or_refused(name, tmp_path):
         except UnreadableFile:
             refused += 1
     assert refused >= 20
+
+
+def test_a_saved_numpy_array_has_its_shape(tmp_path):
+    archive_of(pickle.dumps({"waves": np.zeros((5, 8))}, 2), tmp_path)
+    script = tmp_path / "main.py"
+    script.write_text("import torch\ntorch.from_numpy(torch.load('made.pt')['waves']).view(7, 6)\n")
+    (finding,) = dryfit.check([str(script)]).findings
+    assert "(5, 8) holds 40 values" in finding.message

@@ -98,6 +98,16 @@ def _built(name: str, arguments: tuple[Any, ...]) -> object:
     return arguments[0] if word.startswith("_rebuild_parameter") else None
 
 
+def pickled_array(thing: object) -> StoredArray | None:
+    """The NumPy array that a part of a saved object stands for, if it is one."""
+    if not isinstance(thing, Opaque) or not thing.name.endswith("core.multiarray._reconstruct"):
+        return None
+    try:
+        return StoredArray(_shape(thing.state[1]), "") if isinstance(thing.state, tuple) else None
+    except (Malformed, IndexError):
+        return None
+
+
 def read_torch_tensors(path: str) -> dict[str, StoredArray]:
     """Every tensor of a file that `torch.save` wrote, by the keys that lead to it, joined with dots."""
     found: dict[str, StoredArray] = {}

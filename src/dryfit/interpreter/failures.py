@@ -58,6 +58,16 @@ def throw(cx: Machine, name: str) -> Value:
     return Unknown()
 
 
+def throw_for_empty(cx: Machine, name: str) -> Value:
+    """As `throw`, for want of any item. If a loop skipped every trial for a fault, that is the cause."""
+    result = throw(cx, name)
+    certain = not (cx.doubt() or cx.handlers or cx.in_fragment or cx.frame.library)
+    if certain and len(cx.caught) > 1:
+        cx.caught[0].surfaces = [(cx.here, "when every trial was skipped, and nothing is left")]
+        cx.faults.append(cx.caught[0])
+    return result
+
+
 def _fault(cx: Machine, mismatch: Mismatch, operands: Sequence[Tensor]) -> Fault:
     fault = Fault(mismatch, cx.here, origins_of(operands))
     fault.tensors = operands
@@ -104,9 +114,11 @@ def fail(
     """
     fault = _fault(cx, mismatch, operands)
     kind = kind or (operands[0].kind if operands else "")
-    names = with_bases([*mismatch.raises.split(), *cx.world.exceptions(kind)])
+    rule = " ".join([mismatch.rule, *mismatch.raises.split()])
+    names = with_bases([*mismatch.raises.split(), *cx.world.exceptions(kind, rule)])
     muted = cx.doubt() == MUTED
     if is_handled(cx, names):
+        cx.caught += [] if muted else [fault]
         raise Thrown(names, Unknown(), None if muted else fault)
     if not muted:
         cx.faults.append(fault)

@@ -134,6 +134,14 @@ def _is_no_array(sequence: tuple[Value, ...] | ListValue) -> bool:
     return names or getattr(sequence, "origin", None) is not None
 
 
+def _holds_tensors_or_sizes(sequence: tuple[Value, ...] | ListValue) -> bool:
+    """Whether it is a batch's fields, an op's results, or a list of widths that the user wrote."""
+    items = (sequence.items if isinstance(sequence, ListValue) else sequence) or ()
+    written = isinstance(sequence, ListValue) and sequence.origin is not None
+    kinds = (Tensor, int) if written else Tensor
+    return bool(items) and all(isinstance(item, kinds) for item in items)
+
+
 def _element(cx: Machine, sequence: tuple[Value, ...] | ListValue, key: Value) -> Value:
     if isinstance(key, Tensor) and _is_no_array(sequence) and not cx.frame.library:
         if any(below(1, size) for size in key.shape or ()):
@@ -151,7 +159,13 @@ def _element(cx: Machine, sequence: tuple[Value, ...] | ListValue, key: Value) -
             message = f"there is no axis {index} in the shape {show(contents)}, which has {has}"
             cx.fail(Mismatch("axis", message, raises="IndexError"), [owner])
             return Unknown()
-        return cx.throw("IndexError")
+        if _holds_tensors_or_sizes(sequence) and not (cx.frame.library or cx.in_fragment):
+            message = f"there is no item {index} among {counted(len(contents), 'item')}"
+            cx.fail(
+                Mismatch("index", message, index, sequence, raises="IndexError"), (), "builtins"
+            )
+            return Unknown()
+        return cx.throw("IndexError") if contents else cx.throw_for_empty("IndexError")
     return item_at(runs_of(contents), index)
 
 

@@ -58,8 +58,8 @@ class World(Protocol):
     def makes_tensors(self, path: str) -> bool:
         """Whether a function or class of this path, modelled or not, works on tensors."""
 
-    def exceptions(self, kind: str) -> Sequence[str]:
-        """The exceptions with which the library of a kind of tensor may refuse a shape."""
+    def exceptions(self, kind: str, rule: str) -> Sequence[str]:
+        """The exceptions with which the library of a kind of tensor may refuse what breaks a rule."""
 
     def builds_graph(self) -> bool:
         """Whether an op on constants is put off until a graph runs."""
@@ -143,6 +143,8 @@ class Machine:
         self.surfaces: list[tuple[Place, str]] = []
         self.assumptions: list[str] = []
         self.faults: list[Fault] = []
+        # Faults that a handler of the program's caught.
+        self.caught: list[Fault] = []
         self.notes: list[str] = []
         self.bugs: list[BaseException] = []
         self.tally = Tally()
@@ -202,3 +204,4 @@ class Machine:
     fail = failures.fail
     warn = failures.warn
     throw = failures.throw
+    throw_for_empty = failures.throw_for_empty

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from dryfit.shapes.checks import Undecided
+from dryfit.shapes.checks import Mismatch, Undecided, show
 from dryfit.sizes import DATA, Size, Sym, lower, maximum, origin_of, product, symbol, traced
 from dryfit.sizes.origins import derived
 from dryfit.values import (
@@ -84,9 +84,15 @@ def check_single(cx: Machine, value: Value) -> None:
         cx.call(check, (value,))
 
 
-def check_field(cx: Machine, spec: str, value: Value) -> None:
-    """A format for a number takes no array."""
-    if spec.endswith(tuple("difeg")) and not cx.frame.library:
+def check_field(cx: Machine, spec: str, value: Value, converts: bool = False) -> None:
+    """A format for a number takes no array. Only `%` `converts` one of a single value."""
+    if not spec.endswith(tuple("difeg")) or cx.frame.library:
+        return
+    if isinstance(value, Tensor) and not converts and set(value.shape or ()) == {1}:
+        message = f"the format `{spec}` needs a number, but the tensor is {show(value.shape)}"
+        advice = "take the value out with `item()`"
+        cx.fail(Mismatch("rank", message, value, advice=advice, raises="TypeError"), [value])
+    else:
         check_single(cx, value)
 
 
@@ -152,7 +158,7 @@ def _texts(cx: Machine, sign: str, left: Value, right: Value, in_place: bool) ->
         fields, values = _FIELD.findall(left), right if isinstance(right, tuple) else (right,)
         fields = [field for field in fields if field != "%%"]
         for field, value in zip(fields, values, strict=True) if len(fields) == len(values) else ():
-            check_field(cx, field, value)
+            check_field(cx, field, value, converts=True)
         return format_text(left, lambda: left % to_host(right), right)
     if isinstance(left, str) and isinstance(right, str) and sign == "+":
         return (

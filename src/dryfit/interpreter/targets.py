@@ -80,6 +80,7 @@ def _unpacked(cx: Machine, target: ast.Tuple | ast.List, value: Value) -> Sequen
 
 def _refuse(cx: Machine, value: Value, count: int) -> None:
     names = counted(count, "name")
+    pieces = value.items if isinstance(value, ListValue) else value
     if isinstance(value, ShapeTuple) and (owner := value.tensor or value.cut_from):
         part = "" if value.tensor else f"part {show(value)} of the "
         message = f"the {part}shape {show(owner.shape if part else value)} cannot be unpacked into {names}"
@@ -93,12 +94,12 @@ def _refuse(cx: Machine, value: Value, count: int) -> None:
             [value],
             "builtins",
         )
-    elif isinstance(value, tuple) and value and all(map(_is_piece, value)):
-        message = f"{counted(len(value), 'piece')} cannot be unpacked into {names}"
-        whole = value[0].origin.parents[0].value
+    elif isinstance(pieces, tuple) and pieces and all(map(_is_piece, pieces)):
+        message = f"{counted(len(pieces), 'piece')} cannot be unpacked into {names}"
+        whole = pieces[0].origin.parents[0].value
         cx.fail(
-            Mismatch("shape-unpack", message, *_cut_sizes(value[0], whole), raises="ValueError"),
-            value[:1],
+            Mismatch("shape-unpack", message, *_cut_sizes(pieces[0], whole), raises="ValueError"),
+            pieces[:1],
         )
     else:
         cx.throw("ValueError")

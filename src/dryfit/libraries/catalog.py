@@ -16,7 +16,8 @@ from dryfit.libraries.registry import ALIASES, MODELS, kind_made_by, lineage
 from dryfit.values import MISSING, External, Module, Native, Value
 
 # The first word of an import path or of a model's name, and the package that holds its models.
-# A package's `__init__` may define `spellings(cx, path)`, `INERT`, `EXCEPTIONS` and `builds_graph(cx)`.
+# A package's `__init__` may define `spellings(cx, path)`, `INERT`, `EXCEPTIONS`,
+# `EXCEPTIONS_BY_RULE` and `builds_graph(cx)`.
 _TENSOR_PACKAGES = {
     "numpy": "numpy", "np": "numpy",
     "tensorflow": "tensorflow", "tf": "tensorflow", "tf1": "tensorflow", "tf_slim": "tensorflow",
@@ -185,8 +186,10 @@ class Catalog:
                 return False
         return True
 
-    def exceptions(self, kind: str) -> Sequence[str]:
-        return getattr(_description(kind), "EXCEPTIONS", ("ValueError",))
+    def exceptions(self, kind: str, rule: str) -> Sequence[str]:
+        library = _description(kind)
+        usual = getattr(library, "EXCEPTIONS", ("ValueError",))
+        return tuple(getattr(library, "EXCEPTIONS_BY_RULE", {}).get(rule, usual))
 
     def tensor_kind(self, maker: str) -> str:
         if package_of(maker) in _TENSOR_PACKAGES.values():

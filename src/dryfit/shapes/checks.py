@@ -195,5 +195,6 @@ def normal_axis(axis: int, shape: Shape, extra: int = 0) -> int:
     rank = len(shape) + extra
     if not -rank <= axis < rank:
         has = counted(len(shape), "axis", "axes")
-        raise Mismatch("axis", f"there is no axis {axis} in {show(shape)}, which has {has}", axis)
+        message = f"there is no axis {axis} in {show(shape)}, which has {has}"
+        raise Mismatch("axis", message, axis, raises="IndexError")
     return int(axis) % rank

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from dryfit.interpreter import Machine
-from dryfit.sizes import Origin, Size, lower, origin_of, origins_of, traced
+from dryfit.sizes import DATA, Origin, Size, lower, origin_of, origins_of, symbol, traced
 from dryfit.sizes.origins import NOTE
-from dryfit.values import Tensor
+from dryfit.sizes.polynomial import lone_symbol
+from dryfit.values import Tensor, Value
 from dryfit.values.joins import is_size
 
 # The key of `Tensor.extras` that counts labels which are not numbered from 0.
 CLASSES = "<classes>"
+# The key that holds that count, or `None`, for each column of a table that was read whole.
+COLUMN_CLASSES = "<classes of columns>"
+_DRAWN = "drawn"
 
 
 class _EveryLabel(Origin):
@@ -28,6 +32,17 @@ def classes_in(labels: Tensor) -> Size | None:
         return labels.top + 1
     counted = (labels.extras or {}).get(CLASSES)
     return counted if is_size(counted) else None
+
+
+def drawn_class(classes: Size) -> Size:
+    """A class that is drawn at random, so that a program which draws often meets them all."""
+    return symbol(_DRAWN, DATA, 0, classes - 1, origin_of(classes))
+
+
+def last_drawn(value: Value) -> Size | None:
+    """The largest that a number can be, if it is a `drawn_class` as it was drawn."""
+    found = lone_symbol(value)
+    return found.high if found is not None and found.name == _DRAWN else None
 
 
 def reach(top: Size) -> str:

@@ -5,7 +5,7 @@ A state is a nest of plain dictionaries. A variable keeps its value in `__tensor
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeGuard
 
 from dryfit.interpreter import Machine
@@ -87,19 +87,31 @@ def states_of(node: Value, *filters: Value) -> Value:
     return tuple([DictValue() if state is None else state for state in found])
 
 
-def _copied(value: Value, copies: dict[int, Value], depth: int) -> Value:
+def _copied(
+    value: Value,
+    copies: dict[int, Value],
+    depth: int,
+    change: Callable[[Tensor], Value] | None = None,
+) -> Value:
+    def part(item: Value) -> Value:
+        return _copied(item, copies, depth - 1, change)
+
+    if change is not None and isinstance(value, Tensor):
+        return change(value)
     if id(value) in copies or not depth:
         return copies.get(id(value), value)
     if _is_node(value) or _is_variable(value):
         twin = copies[id(value)] = _twin(value)
-        twin.cells.update({k: _copied(item, copies, depth - 1) for k, item in _members(value)[0]})
+        twin.cells.update({k: part(item) for k, item in _members(value)[0]})
+        if change is not None and _is_variable(value):
+            twin.cells[_VALUE] = part(read(value.cells.get(_VALUE)))
         return twin
     if isinstance(value, DictValue) and value.kind == "dict":
-        entries = [(key, _copied(item, copies, depth - 1)) for key, item in value.entries()]
+        entries = [(key, part(item)) for key, item in value.entries()]
         return DictValue(entries, open=value.open)
     items = value.items if isinstance(value, ListValue) and value.kind == "list" else value
     if type(items) is tuple:
-        copy = tuple([_copied(item, copies, depth - 1) for item in items])
+        copy = tuple([part(item) for item in items])
         return ListValue(copy) if isinstance(value, ListValue) else copy
     return value
 
@@ -107,6 +119,20 @@ def _copied(value: Value, copies: dict[int, Value], depth: int) -> Value:
 @function("flax.nnx.clone")
 def clone(node: Value, **options: Value) -> Value:
     return _copied(node, {}, _DEEPEST)
+
+
+@function("flax.internal.arrays_in")
+def arrays_in(node: Value) -> Value:
+    found: list[Value] = []
+    _copied(node, {}, _DEEPEST, found.append)
+    return ListValue(found)
+
+
+@function("flax.internal.with_arrays")
+def with_arrays(node: Value, arrays: Value) -> Value:
+    """A copy of a graph that has these arrays in the places of those that `arrays_in` gave."""
+    given = iter((arrays.items or ()) if isinstance(arrays, ListValue) else ())
+    return _copied(node, {}, _DEEPEST, lambda _: next(given, Unknown()))
 
 
 def _update(node: Value, state: Value, depth: int) -> None:

@@ -49,7 +49,9 @@ def export(*names: Value) -> Value:
 @function("dryfit.intrinsics.fault")
 def fault(cx: Machine, rule: str, message: Value, *culprits: Value, **details: Value) -> None:
     """Report an error and end the library call. Takes `advice`, `notes` and `raises` as `Mismatch` does."""
-    cx.fail(_mismatch(rule, message, culprits, details), _tensors(culprits), "tf.Tensor")
+    package = cx.frame.module.name.split(".")[2:3]
+    kind = "torch.Tensor" if package in (["torch"], ["torchvision"]) else "tf.Tensor"
+    cx.fail(_mismatch(rule, message, culprits, details), _tensors(culprits), kind)
 
 
 @function("dryfit.intrinsics.warn")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from dryfit.interpreter import Machine
 from dryfit.libraries.common.elementwise import broadcast_all, common_dtype
 from dryfit.libraries.jax.models import array_op
 from dryfit.libraries.jax.tracing import require_concrete
@@ -16,7 +17,7 @@ from dryfit.libraries.numpy import (
     reshaping,
     searching,
 )
-from dryfit.libraries.numpy.arguments import count_up_to, flat_shape, floating
+from dryfit.libraries.numpy.arguments import count_up_to, flat_shape, floating, spread
 from dryfit.libraries.numpy.operators import check_number as check_single
 from dryfit.libraries.registry import attribute, function
 from dryfit.libraries.signatures import Axes
@@ -27,6 +28,7 @@ from dryfit.shapes.checks import (
     Undecided,
     normal_axis,
     require_rank,
+    require_sizes,
     show,
     unknown_size,
     warn,
@@ -53,6 +55,20 @@ _FAMILIES: dict[str, Callable[[str], bool]] = {
 @array_op("jax.numpy.bfloat16")
 def to_bfloat16(value: Tensor) -> Tensor:
     return conversion.converted(value, "bfloat16")
+
+
+@array_op("jax.numpy.reshape")
+def reshape(a: Tensor, shape: Value, order: Value = None, *, copy: Value = None) -> Tensor:
+    """Unlike in NumPy, only -1 stands for the size to work out."""
+    require_sizes(tuple([size for size in leaves(shape) if isinstance(size, int) and size != -1]))
+    return reshaping.reshape(a, shape)
+
+
+@array_op("jax.Array.reshape")
+def reshape_method(a: Tensor, *shape: Value, order: Value = None, copy: Value = None) -> Tensor:
+    if not shape:
+        raise Undecided
+    return reshape(a, spread(shape))
 
 
 @function("jax.{numpy,dtypes}.issubdtype")
@@ -176,6 +192,7 @@ def where(
 
 @array_op("jax.numpy.unique")
 def unique(
+    cx: Machine,
     ar: Tensor,
     return_index: bool = False,
     return_inverse: bool = False,
@@ -187,7 +204,7 @@ def unique(
 ) -> Value:
     count = _count(ar, size, "the number of distinct values")
     if size is None:
-        return searching.unique(ar, return_index, return_inverse, return_counts, axis)
+        return searching.unique(cx, ar, return_index, return_inverse, return_counts, axis)
     found = Tensor((count,) if axis is None else replaced(ar.dims, axis, count), ar.dtype)
     inverse = Tensor(ar.shape if len(ar.shape or ()) == 1 else None, "int64")
     offered = ((return_index, (count,)), (return_inverse, inverse.shape), (return_counts, (count,)))

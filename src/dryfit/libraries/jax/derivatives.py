@@ -66,6 +66,10 @@ class Derivative:
                 given[number] = _variables(cx, given[number])
                 # The function may change the containers that it is given.
                 chosen.append(_slopes(cx, given[number]))
+            elif count == len(given):
+                passed = counted(count, "positional argument")
+                message = f"`argnums` names argument {number}, but the function is given {passed}"
+                raise Mismatch("index", message, number, self.made, raises="TypeError")
             else:
                 chosen.append(Unknown())
         value, extras = _without_extras(cx.call(self.fun, given, kwargs), self.has_aux, self.made)

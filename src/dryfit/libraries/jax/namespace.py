@@ -22,7 +22,7 @@ _FUNCTIONS = """
     nanargmax nanargmin nancumprod nancumsum nanmax nanmean nanmedian nanmin nanpercentile nanprod
     nanquantile nanstd nansum nanvar negative nextafter not_equal ones ones_like outer pad partition
     percentile permute_dims polyfit polyval positive pow power ptp quantile rad2deg radians ravel real
-    reciprocal remainder reshape resize right_shift rint roll rollaxis rot90 round select sign signbit
+    reciprocal remainder resize right_shift rint roll rollaxis rot90 round select sign signbit
     sin sinc sinh split sqrt square squeeze stack subtract swapaxes tan tanh tensordot tile trace
     transpose trapezoid tri tril_indices triu_indices true_divide trunc vdot vstack zeros
     zeros_like arange array asarray einsum
@@ -32,7 +32,7 @@ _FUNCTIONS = """
 """
 _METHODS = """
     ndim size dtype T real imag all any argmax argmin argpartition astype clip conj conjugate
-    copy cumprod cumsum diagonal dot flatten item mean ptp ravel reshape round squeeze swapaxes tolist
+    copy cumprod cumsum diagonal dot flatten item mean ptp ravel round squeeze swapaxes tolist
     trace transpose __abs__ __neg__ __pos__ __invert__ __matmul__ __add__ __sub__ __mul__ __truediv__
     __floordiv__ __mod__ __pow__ __and__ __or__ __xor__ __lshift__ __rshift__ __eq__ __ne__ __lt__
     __le__ __gt__ __ge__ __bool__

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dryfit.libraries.common.labels import CLASSES
+from dryfit.libraries.common.labels import CLASSES, COLUMN_CLASSES
 from dryfit.shapes.checks import Mismatch, Shape, Undecided, require_sizes, show
 from dryfit.sizes import DATA, Size, Sym, at_most, below, product, symbol
 from dryfit.values import DictValue, ListValue, OpenShape, Tensor, Unknown, Value, unknown_text
@@ -99,6 +99,7 @@ def forget_values(array: Tensor) -> None:
     array.values = array.top = None
     if array.extras:
         array.extras.pop(CLASSES, None)
+        array.extras.pop(COLUMN_CLASSES, None)
 
 
 def require_single(array: Tensor, what: str, advice: str, raises: str = "TypeError") -> None:

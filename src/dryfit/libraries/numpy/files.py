@@ -5,6 +5,7 @@ from __future__ import annotations
 from dryfit.datafiles.reading import Malformed
 from dryfit.interpreter import Machine
 from dryfit.libraries.common.files import path_text, remember_written, written
+from dryfit.libraries.common.labels import COLUMN_CLASSES
 from dryfit.libraries.numpy.arguments import element_type, new_array
 from dryfit.libraries.registry import function, op
 from dryfit.shapes.checks import Undecided, counted, require_rank
@@ -75,12 +76,19 @@ def load(cx: Machine, file: Value, mmap_mode: Value = None, **options: Value) ->
     return found.copy() if isinstance(found, Tensor) else Unknown()
 
 
-def _field_counts(lines: list[str], comments: str | None, delimiter: str | None) -> list[int]:
-    """How many fields each line of data has."""
+def _fields(lines: list[str], comments: str | None, delimiter: str | None) -> list[list[str]]:
+    """The fields of each line of data."""
     bare = [(line.partition(comments)[0] if comments else line).rstrip("\r\n") for line in lines]
     if delimiter is not None and any(line.isspace() for line in bare):
         raise Malformed("it has lines of spaces, which NumPy's versions read differently")
-    return [len(line.split(delimiter)) for line in bare if line.strip()]
+    return [line.split(delimiter) for line in bare if line.strip()]
+
+
+def _classes_in(column: tuple[str, ...], dtype: str | None) -> int | None:
+    """How many distinct values a column has, if they are texts or plain whole numbers."""
+    distinct = set(column)
+    whole = all(text.isdecimal() and len(text) < 3 for text in distinct)
+    return len(distinct) if dtype == "string" else len(set(map(int, distinct))) if whole else None
 
 
 def _read_numbers(
@@ -105,10 +113,13 @@ def _read_numbers(
     if given or separator == "" or min(skipped) < 0:
         raise Undecided
 
+    classes: list[int | None] = []
+
     def measure(found: str) -> tuple[Size, int]:
         lines, whole = read_lines(found, encoding)
         lines = [line.strip(" \r\n") if strips_spaces else line for line in lines[skipped[0] :]]
-        counts = _field_counts(lines, mark, separator)
+        fields = _fields(lines, mark, separator)
+        counts = list(map(len, fields))
         if not counts or (used is None and len(set(counts)) > 1):
             raise Malformed("its rows differ in length" if counts else "it has no rows")
         rows = len(counts) - skipped[1]
@@ -120,6 +131,8 @@ def _read_numbers(
                 raise Undecided
             if whole or as_int(most) <= rows:
                 return min(rows, as_int(most)), counts[0]
+        if whole and used is None and not (skipped[1] or unpack or _KEEP_SHAPE & options.keys()):
+            classes.extend([_classes_in(column, dtype) for column in zip(*fields, strict=True)])
         return rows if whole else symbol("rows", LENGTH, rows), counts[0]
 
     size = read_data(cx, path, measure)
@@ -131,7 +144,10 @@ def _read_numbers(
     if least_rank < 2 and 1 in shape:
         shape = tuple([size for size in shape if size != 1]) or (1,) * least_rank
         text += ", and axes of length 1 are dropped unless ndmin=2"
-    return noted_array(cx, shape[::-1] if unpack else shape, dtype, text)
+    table = noted_array(cx, shape[::-1] if unpack else shape, dtype, text)
+    if classes and len(shape) == 2 and dtype != "bool":
+        table.extras = {COLUMN_CLASSES: tuple(classes)}
+    return table
 
 
 def _plain_type(dtype: Value) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from dryfit.interpreter import Machine
 from dryfit.libraries.common.elementwise import broadcast_all, common_dtype
+from dryfit.libraries.common.labels import classes_in, top_label
 from dryfit.libraries.numpy.arguments import count_up_to, element, flat_shape, position_in
 from dryfit.libraries.numpy.operators import require_within
 from dryfit.libraries.numpy.reshaping import reordered
@@ -96,6 +97,7 @@ def _distinct(most: Size) -> Size:
 
 @op("np.unique")
 def unique(
+    cx: Machine,
     ar: Tensor,
     return_index: bool = False,
     return_inverse: bool = False,
@@ -104,10 +106,13 @@ def unique(
 ) -> Value:
     shape = flat_shape(ar) if axis is None else ar.dims
     length = shape[normal_axis(axis or 0, shape)]
-    count = _distinct(length)
+    classes = classes_in(ar) if axis is None else None
+    count = _distinct(length) if classes is None else classes
     found = Tensor(replaced(shape, axis or 0, count), ar.dtype, top=ar.top)
     # Releases disagree about the inverse of an array with several axes.
     inverse = Tensor((length,) if len(ar.shape or ()) == 1 else None, "int64")
+    if classes is not None:
+        inverse.top = top_label(cx, classes, f"there are {classes} distinct values")
     each = Tensor((count,), "int64")
     offered = ((return_index, each), (return_inverse, inverse), (return_counts, each))
     more = [array for wanted, array in offered if wanted]

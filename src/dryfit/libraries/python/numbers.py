@@ -129,7 +129,7 @@ def _extreme(
     found = cx.collect(args[0] if len(args) == 1 else args)
     items = found.items
     if items is not None and not items:
-        return cx.throw("ValueError") if default is MISSING else default
+        return cx.throw_for_empty("ValueError") if default is MISSING else default
     if items is None:
         ends = [run.get(end) for run in found.runs for end in (0, run.length - 1)]
         return join_all(ends if found.kind == "range" else [run.sample() for run in found.runs])

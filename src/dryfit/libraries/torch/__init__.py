@@ -4,7 +4,14 @@ from __future__ import annotations
 
 from dryfit.interpreter import Machine
 
-EXCEPTIONS = ("RuntimeError", "IndexError", "ValueError")
+EXCEPTIONS = ("RuntimeError", "IndexError", "ValueError", "AssertionError", "NotImplementedError")
+# Where fewer are possible. A key is a rule's name, followed by what the mismatch says that it raises.
+EXCEPTIONS_BY_RULE = {
+    "axis IndexError": ("IndexError",),
+    "label-range IndexError": ("IndexError",),
+    "conv-channels": ("RuntimeError",),
+    "reshape-size": ("RuntimeError",),
+}
 INERT = (
     "torch.accelerator", "torch.amp", "torch.autocast", "torch.autograd.profiler",
     "torch.autograd.set_", "torch.backends", "torch.cuda", "torch.device", "torch.get_",

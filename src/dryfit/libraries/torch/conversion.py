@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dryfit.libraries.common.labels import drawn_class
 from dryfit.libraries.numpy.conversion import item as single_value
 from dryfit.libraries.numpy.conversion import to_list
 from dryfit.libraries.registry import function
@@ -10,6 +11,7 @@ from dryfit.libraries.torch.naming import method
 from dryfit.shapes.checks import Mismatch, show
 from dryfit.sizes import differ
 from dryfit.values import Tensor, Value
+from dryfit.values.joins import is_size
 
 
 def require_single(tensor: Tensor, use: str, advice: str) -> None:
@@ -24,7 +26,8 @@ def item(input: Tensor) -> Value:
     require_single(
         input, "`item()`", "reduce it first, with `mean()` or `sum()`, or use `tolist()`"
     )
-    return single_value(input)
+    classes = (input.extras or {}).get("drawn_from")
+    return drawn_class(classes) if is_size(classes) else single_value(input)
 
 
 @function("torch.Tensor.__bool__")

@@ -92,11 +92,16 @@ class _Converter:
         return Origin(NOTE, self.cx.here, (), f"{self.label} holds {text}")
 
     def value(self, thing: object, name: str = "", depth: int = _DEEPEST) -> Value:
+        from dryfit.datafiles.torch_files import pickled_array
+
         self.left -= 1
+        kind = "torch.Tensor"
+        if (array := pickled_array(thing)) is not None:
+            thing, kind = array, "np.ndarray"
         if isinstance(thing, StoredArray):
             origin = self.noted(f"{name or 'a tensor'} with shape {thing.shape}")
             shape = [traced(size, origin) for size in thing.shape]
-            tensor = Tensor(shape, dtype_named(thing.dtype), kind="torch.Tensor")
+            tensor = Tensor(shape, dtype_named(thing.dtype), kind=kind)
             tensor.origin = origin
             return tensor
         if thing is None or isinstance(thing, bool | float | str):

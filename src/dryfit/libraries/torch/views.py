@@ -313,7 +313,9 @@ def flip(input: Tensor, *axes: Value, dims: Value = None) -> Tensor:
 
 @both("fliplr")
 def flip_columns(input: Tensor) -> Tensor:
-    return flip(input, 1)
+    if input.shape is not None:
+        require_rank(input.shape, 2, None)
+    return input.like()
 
 
 @both("flipud")

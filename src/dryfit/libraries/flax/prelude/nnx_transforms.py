@@ -2,7 +2,7 @@
 
 import jax
 from dryfit.intrinsics import export, is_unknown, unknown
-from flax.internal import is_node
+from flax.internal import arrays_in, is_node, with_arrays
 from jax.internal import scan_along
 
 from dryfit.libraries.flax.prelude.nnx_module import Param, state
@@ -72,6 +72,56 @@ def _grad(f, argnums=0, has_aux=False, **options):
     return run
 
 
+class Packed:
+    """A module as a pytree of its arrays, so that an axis can be added to them all or taken off."""
+
+    _tree_fields = ("arrays",)
+
+    def __init__(self, node, step):
+        self.node, self.arrays, self.step = node, arrays_in(node), step
+
+
+def _stacking(value):
+    return Packed(value, 1) if is_node(value) else value
+
+
+def _slicing(value, axis):
+    """Only of a module that was seen to be stacked are the leading axes certain."""
+    stacked = is_node(value) and vars(value).get("_stacked_axes", 0)
+    return Packed(value, -1) if stacked and isinstance(axis, int) is True else value
+
+
+def _unpacked(value):
+    if is_unknown(value) or isinstance(value, Packed) is not True:
+        return value
+    node = with_arrays(value.node, value.arrays)
+    node._stacked_axes = vars(node).get("_stacked_axes", 0) + value.step
+    return node
+
+
+def _each_result(change, result):
+    return tuple([change(part) for part in result]) if _is_tuple(result) else change(result)
+
+
+def _is_tuple(value):
+    return not is_unknown(value) and (type(value) is tuple) is True
+
+
+def _vmap(f, in_axes=0, out_axes=0, **options):
+    def one(*args, **kwargs):
+        return _each_result(_stacking, f(*[_unpacked(arg) for arg in args], **kwargs))
+
+    mapped = jax.vmap(one, in_axes, out_axes, **options)
+
+    def run(*args, **kwargs):
+        axes = in_axes if _is_tuple(in_axes) else [in_axes for _ in args]
+        if len(axes) == len(args):
+            args = [_slicing(arg, axis) for arg, axis in zip(args, axes)]
+        return _each_result(_unpacked, mapped(*args, **kwargs))
+
+    return run
+
+
 @export("flax.nnx.Carry")
 class Carry:
     pass
@@ -100,16 +150,18 @@ def _scan(f, in_axes=(Carry, 0), out_axes=(Carry, 0), length=None, **options):
         entering = in_axes if isinstance(in_axes, (tuple, list)) else [in_axes for _ in args]
 
         def step(carry, xs):
-            result = f(*_with_carry(entering, carry, xs))
+            result = f(*_with_carry(entering, carry, [_unpacked(x) for x in xs]))
             result = result if several else (result,)
             if is_unknown(result):
                 return result, result
-            return _carry_of(leaving, result), _without_carry(leaving, result)
+            outputs = [_stacking(part) for part in _without_carry(leaving, result)]
+            return _carry_of(leaving, result), tuple(outputs)
 
         axes = _without_carry(entering, entering), _without_carry(leaving, leaving)
         start, xs = _carry_of(entering, args), _without_carry(entering, args)
+        xs = tuple([_slicing(x, axis) for x, axis in zip(xs, axes[0])])
         carry, outputs = scan_along(step, start, xs, *axes, length)
-        result = _with_carry(leaving, carry, outputs)
+        result = _with_carry(leaving, carry, _each_result(_unpacked, outputs))
         return result if several else result[0]
 
     return run
@@ -117,7 +169,7 @@ def _scan(f, in_axes=(Carry, 0), out_axes=(Carry, 0), length=None, **options):
 
 JIT = export("flax.nnx.jit")(_decorating(jax.jit))
 REMAT = export("flax.nnx.remat")(_decorating(jax.checkpoint))
-VMAP = export("flax.nnx.vmap")(_decorating(jax.vmap))
+VMAP = export("flax.nnx.vmap")(_decorating(_vmap))
 PMAP = export("flax.nnx.pmap")(_decorating(jax.pmap))
 GRAD = export("flax.nnx.grad")(_decorating(_grad))
 VALUE_AND_GRAD = export("flax.nnx.value_and_grad")(_decorating(_value_and_grad))

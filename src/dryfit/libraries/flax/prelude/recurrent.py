@@ -1,5 +1,6 @@
 """The recurrent cells of Linen and NNX, and the layers that run one along a sequence."""
 
+import jax
 import jax.numpy as jnp
 from dryfit.intrinsics import export, shape_of, unknown
 from flax import linen, nnx
@@ -86,6 +87,17 @@ def _setting(layer, options, name):
     return getattr(layer, name) if options.get(name) is None else options[name]
 
 
+def _at_ends(carry, lengths):
+    """Each row's carry is picked by its length, so the lengths are broadcast against the rows."""
+
+    def picked(state):
+        if not shape_of(state):
+            return state
+        return state[None][jnp.zeros(shape_of(lengths), "int32"), jnp.arange(state.shape[0])]
+
+    return carry if not shape_of(lengths) else jax.tree.map(picked, carry)
+
+
 def _unrolled(layer, inputs, options, start):
     """`start` makes the first carry from the shape of one step's input."""
     cell, shape = layer.cell, shape_of(inputs)
@@ -99,6 +111,8 @@ def _unrolled(layer, inputs, options, start):
         carry = options.get("initial_carry")
         carry = start((*shape[:axis], *shape[axis + 1 :])) if carry is None else carry
         carry, outputs = scan_along(cell, carry, inputs, axis, axis)
+        if options.get("seq_lengths") is not None and _setting(layer, options, "return_carry"):
+            carry = _at_ends(carry, options["seq_lengths"])
     return (carry, outputs) if _setting(layer, options, "return_carry") else outputs
 
 

@@ -1,7 +1,7 @@
 """Environments that are made by name."""
 
 from dryfit.intrinsics import export, is_unknown, new_size, noted, shape_of, tensor, unknown
-from gym.internal import step_length
+from gym.internal import require_action, step_length
 
 # The length of an observation, and the number of actions or else the shape of one.
 TASKS = {
@@ -55,6 +55,8 @@ class Environment:
         return observation if self._step_length == 4 and not options else unknown()
 
     def step(self, action):
+        if isinstance(self.action_space, Discrete):
+            require_action(action, self.action_space.n)
         if self._step_length is None:
             return unknown()
         ends = [unknown("bool", data=True) for _ in range(self._step_length - 3)]

@@ -3,7 +3,7 @@
 import math
 
 import jax
-from dryfit.intrinsics import export, tensor, unknown
+from dryfit.intrinsics import differ, export, fault, show, tensor, unknown
 from jax.internal import mesh_axes
 
 STATE = {"mesh": None}
@@ -31,12 +31,16 @@ class Mesh(Context):
 
 @export("jax.experimental.mesh_utils.create_device_mesh")
 def create_device_mesh(mesh_shape, devices=None, **options):
+    count = jax.device_count() if devices is None else len(devices)
+    if differ(math.prod(mesh_shape), count):
+        message = f"a mesh of {show(tuple(mesh_shape))} does not hold {count} devices"
+        fault("reshape-size", message, *mesh_shape, count)
     return tensor(mesh_shape, "object", "np.ndarray")
 
 
 @export("jax.make_mesh")
 def make_mesh(axis_shapes, axis_names, axis_types=None, **options):
-    return Mesh(create_device_mesh(axis_shapes), axis_names)
+    return Mesh(tensor(axis_shapes, "object", "np.ndarray"), axis_names)
 
 
 @export("jax.set_mesh")

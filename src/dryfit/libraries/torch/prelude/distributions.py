@@ -1,7 +1,7 @@
 """Probability distributions. Each keeps a tensor that is shaped like one draw."""
 
 import torch
-from dryfit.intrinsics import axis_of, export, fault, require_equal, shape_of, show, unknown
+from dryfit.intrinsics import axis_of, export, fault, require_equal, shape_of, show, tensor, unknown
 
 
 def _broadcast(*parameters):
@@ -125,6 +125,12 @@ class Categorical(Family):
         if shape_of(self.probs) == ():
             fault("rank", "the probabilities need an axis of classes, but have no axes", self.probs)
         self._draw = self.probs.sum(-1).long()
+
+    def sample(self, sample_shape=()):
+        drawn = Family.sample(self, sample_shape)
+        if shape_of(drawn) is None or shape_of(self.probs) is None:
+            return drawn
+        return tensor(drawn.shape, "int64", "torch.Tensor", drawn_from=self.probs.shape[-1])
 
 
 @export("torch.distributions.OneHotCategorical")

@@ -1,6 +1,6 @@
 """Activation and dropout layers."""
 
-from dryfit.intrinsics import export
+from dryfit.intrinsics import export, fault, shape_of, show
 from torch.nn import functional as F
 from torch.nn.internal import weight_of
 
@@ -184,6 +184,9 @@ class Dropout1d(Dropping):
 @export("torch.nn.Softmax2d")
 class Softmax2d(Module):
     def forward(self, input):
+        shape = shape_of(input)
+        if shape is not None and len(shape) not in (3, 4):
+            fault("rank", f"Softmax2d needs 3 or 4 axes, but is given {show(shape)}", input)
         return F.softmax(input, -3)
 
 

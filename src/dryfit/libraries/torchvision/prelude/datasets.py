@@ -1,6 +1,7 @@
 """torchvision's datasets: the sizes of the published ones, and folders of images."""
 
 from dryfit.intrinsics import (
+    below,
     differ,
     export,
     is_constant,
@@ -315,6 +316,9 @@ class FakeData(Labelled):
         VisionDataset.__init__(self, None, None, transform, target_transform)
         self._rows = self.size = size
         self.image_size, self.num_classes = image_size, num_classes
+        # Labels are drawn at random, so only many of them are sure to reach the last class.
+        if below(20 * num_classes, size):
+            self._top = numbered(num_classes, f"this FakeData has {num_classes} classes")
 
     def _picture(self, index):
         size = self.image_size
