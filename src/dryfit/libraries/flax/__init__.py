@@ -10,7 +10,7 @@ INERT = (
     "flax.linen.logical_axis_rules", "flax.linen.set_logical_axis_rules", "flax.nnx.display",
     "flax.linen.partitioning.axis_rules", "flax.linen.get_partition_spec", "flax.linen.logical_to_mesh",
     "flax.training.checkpoints.save_", "flax.training.checkpoints.latest_", "flax.training.orbax_utils",
-    "flax.training.early_stopping",
+    "flax.training.early_stopping", "flax.nnx.var_defaults", "flax.nnx.use_eager_sharding",
 )  # fmt: skip
 _INNER_MODULES = frozenset({
     "activation", "attention", "combinators", "frozen_dict", "linear", "meta", "module", "nn",
@@ -20,6 +20,7 @@ _RENAMED = {
     "VariableState": "Variable", "Object": "Pytree", "ModelAndOptimizer": "Optimizer",
     "as_pure": "to_pure_dict", "pure": "to_pure_dict", "metrics.Metric": "Metric",
     "metrics.MultiMetric": "MultiMetric", "with_metadata": "with_partitioning",
+    "with_vars": "clone", "vars_as": "clone", "with_attributes": "view",
 }  # fmt: skip
 _CONTROL_FLOW = ("cond", "switch", "fori_loop", "while_loop")
 

@@ -108,7 +108,7 @@ def register(cx: Machine, module: Instance) -> None:
         counts = next((p.counts for p in reversed(_PARENTS) if p.module is parent), None)
         if counts is None:
             return  # in `setup`, the attribute that it is assigned to names it
-        count = read(counts.get(module.cls.name, 0))
+        count = Unknown() if is_open(counts) else read(counts.get(module.cls.name, 0))
         counts.put(module.cls.name, cx.binary("+", count, 1))
         name = f"{module.cls.name}_{count}" if isinstance(count, int) else Unknown(kind="str")
     cx.built += 1
@@ -285,6 +285,19 @@ def with_variable_axes(
         return cx.call(fun, given)
     finally:
         lifts.pop()
+
+
+@function("flax.internal.in_branch")
+def in_branch(cx: Machine, module: Instance, fun: Value, operands: Value) -> Value:
+    """Call one of several functions that share their variables. Their names are not followed."""
+    scope_of(cx, module).run.complete = False
+    twin = unbound_copy(module)
+    _bind(twin, Scope(scope_of(cx, module).run, None), read(module.cells.get("name")), Unknown())
+    for parent in _PARENTS:
+        if parent.module is module and parent.counts is not None:
+            mark_open(parent.counts)
+    with _as_parent(twin, Cells()):
+        return cx.call(fun, (twin, *operands) if isinstance(operands, tuple) else (twin, Spread()))
 
 
 @function("flax.internal.with_methods")

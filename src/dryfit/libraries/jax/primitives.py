@@ -30,7 +30,7 @@ from dryfit.values.tensors import ending_in
 _SIGNS = {
     "add": "+", "sub": "-", "mul": "*", "max": "max", "min": "min", "eq": "==", "ne": "!=", "lt": "<",
     "le": "<=", "gt": ">", "ge": ">=",
-    "{div,rem,pow,atan2,nextafter,bitwise_and,bitwise_or,bitwise_xor,shift_left}": "&",
+    "{div,rem,pow,atan2,nextafter,igamma,igammac,bitwise_and,bitwise_or,bitwise_xor,shift_left}": "&",
     "{shift_right_logical,shift_right_arithmetic}": "&",
 }  # fmt: skip
 
@@ -40,7 +40,7 @@ borrow("jax.lax.{full,real,imag}", "np.*")
 @array_op(
     "jax.lax.{abs,neg,sign,floor,ceil,round,exp,exp2,expm1,log,log1p,sqrt,rsqrt,cbrt,square,reciprocal}",
     "jax.lax.{sin,cos,tan,asin,acos,atan,sinh,cosh,tanh,asinh,acosh,atanh,logistic,erf,erfc,erf_inv}",
-    "jax.lax.{lgamma,digamma,bitwise_not,integer_pow,population_count,reduce_precision}",
+    "jax.lax.{lgamma,digamma,clz,bessel_i0e,bessel_i1e,bitwise_not,integer_pow,population_count,reduce_precision}",
 )
 def same_shape(x: Tensor, *settings: Value, **options: Value) -> Tensor:
     return x.like()
@@ -64,6 +64,13 @@ def _register_binary(names: str, sign: str) -> None:
 
 for _names, _sign in _SIGNS.items():
     _register_binary(_names, _sign)
+
+
+@array_op("jax.lax.complex")
+def from_parts(x: Tensor, y: Tensor) -> Tensor:
+    result = combine("+", x, y).like()
+    result.dtype = "complex64" if x.dtype == "float32" else None
+    return result
 
 
 @array_op("jax.lax.convert_element_type")

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from dryfit.interpreter import Machine
 from dryfit.libraries.common.elementwise import broadcast_all
 from dryfit.libraries.jax.models import array_op, borrow
+from dryfit.libraries.jax.staging import released
 from dryfit.libraries.numpy import linalg
+from dryfit.libraries.registry import function
 from dryfit.shapes.broadcasting import broadcast, warn_of_table
 from dryfit.shapes.checks import Mismatch, Undecided, require_equal, require_rank, show
 from dryfit.sizes import Size
-from dryfit.values import Tensor, Value
+from dryfit.values import Tensor, Unknown, Value
 from dryfit.values.conversions import as_items, as_tensor
 
 borrow("jax.scipy.linalg.{inv,det,svd}", "np.linalg.*")
@@ -80,3 +83,13 @@ def block_diagonal(*arrs: Tensor) -> Tensor:
     if not blocks:
         raise Undecided
     return Tensor([sum(block[axis] for block in blocks) for axis in (0, 1)])
+
+
+@function("jax.scipy.sparse.linalg.{cg,gmres,bicgstab}")
+def solved_iteratively(cx: Machine, A: Value, b: Value, x0: Value = None, **options: Value) -> Value:
+    """The operator is a matrix, or a function of something like `b`."""
+    if isinstance(A, Tensor):
+        linalg.solve(A, as_tensor(b))
+    else:
+        cx.call(A, (released(cx, b),))
+    return released(cx, b), Unknown()

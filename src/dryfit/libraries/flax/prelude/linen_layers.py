@@ -20,6 +20,7 @@ from flax.internal import (
 )
 from flax.linen import dot_product_attention
 
+from dryfit.libraries.flax.prelude.decoding import require_one_step
 from dryfit.libraries.flax.prelude.linen_module import Module
 
 
@@ -233,6 +234,7 @@ class MultiHeadDotProductAttention(Module):
             weight(self, "query_ln/scale", heads[1:])
             weight(self, "key_ln/scale", heads[1:])
         if self.decode:
+            require_one_step(query, self.get_variable("cache", "cached_key"))
             # The keys are then those of all the steps so far.
             self.variable("cache", "cached_key", jnp.zeros_like, key)
             self.variable("cache", "cached_value", jnp.zeros_like, value)

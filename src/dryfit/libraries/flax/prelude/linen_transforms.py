@@ -2,7 +2,7 @@
 
 import jax
 from dryfit.intrinsics import export, is_unknown
-from flax.internal import is_class, with_methods, with_variable_axes
+from flax.internal import in_branch, is_class, with_methods, with_variable_axes
 from jax.internal import scan_along
 
 
@@ -66,3 +66,17 @@ def checkpoint(target, *settings, **options):
 @export("flax.linen.jit")
 def jit(target, *settings, **options):
     return with_methods(target, "Jit", {}) if is_class(target) else target
+
+
+def _on_module(module, branch):
+    return lambda *operands: in_branch(module, branch, operands)
+
+
+@export("flax.linen.cond")
+def cond(pred, true_fun, false_fun, mdl, *operands, **options):
+    return jax.lax.cond(pred, _on_module(mdl, true_fun), _on_module(mdl, false_fun), *operands)
+
+
+@export("flax.linen.switch")
+def switch(index, branches, mdl, *operands, **options):
+    return jax.lax.switch(index, [_on_module(mdl, branch) for branch in branches], *operands)

@@ -14,7 +14,8 @@ from flax.internal import (
 )
 from flax.nnx import dot_product_attention
 
-from dryfit.libraries.flax.prelude.nnx_module import BatchStat, Module, Param
+from dryfit.libraries.flax.prelude.decoding import require_one_step
+from dryfit.libraries.flax.prelude.nnx_module import BatchStat, Cache, LoRAParam, Module, Param
 
 
 def _weight(shape, options, wanted=True):
@@ -34,6 +35,39 @@ class Linear(Module):
 
     def __call__(self, inputs, out_sharding=None):
         return project(inputs, self.kernel)
+
+
+@export("flax.nnx.LoRA")
+class LoRA(Module):
+    _outlined = True
+
+    def __init__(self, in_features, lora_rank, out_features, *, base_module=None, **options):
+        self.in_features, self.out_features = in_features, out_features
+        self.base_module = base_module
+        self.lora_a = LoRAParam(new_weight((in_features, lora_rank)))
+        self.lora_b = LoRAParam(new_weight((lora_rank, out_features)))
+
+    def __call__(self, x):
+        change = project(project(x, self.lora_a), self.lora_b)
+        return change if self.base_module is None else change + self.base_module(x)
+
+
+@export("flax.nnx.LoRALinear")
+class LoRALinear(Linear):
+    def __init__(self, in_features, out_features, *, lora_rank, **options):
+        super().__init__(in_features, out_features, **options)
+        self.lora = LoRA(in_features, lora_rank, out_features)
+
+
+@export("flax.nnx.{SpectralNorm,WeightNorm}")
+class Rescaled(Module):
+    _outlined = True
+
+    def __init__(self, layer_instance, **options):
+        self.layer_instance = layer_instance
+
+    def __call__(self, x, *args, update_stats=None, **kwargs):
+        return self.layer_instance(x, *args, **kwargs)
 
 
 @export("flax.nnx.LinearGeneral")
@@ -213,12 +247,14 @@ class MultiHeadAttention(Module):
         self.out = LinearGeneral(heads, made, axis=(-2, -1), use_bias=use_bias)
 
     def init_cache(self, input_shape, dtype=None):
-        return None
+        self.cached_key = Cache(jnp.zeros((*input_shape[:-1], *self.key.out_features)))
 
     def __call__(self, inputs_q, inputs_k=None, inputs_v=None, *, mask=None, decode=None, **rest):
         keys = _given(inputs_k, inputs_q)
         query, key, value = self.query(inputs_q), self.key(keys), self.value(_given(inputs_v, keys))
         # While decoding, the keys are those of all the steps so far.
-        if not _given(decode, self.decode) and self._attention is None:
+        if _given(decode, self.decode):
+            require_one_step(key, self.cached_key.value)
+        elif self._attention is None:
             query = dot_product_attention(query, key, value, mask=mask)
         return self.out(query)

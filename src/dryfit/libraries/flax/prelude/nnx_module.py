@@ -5,7 +5,7 @@ A module is no pytree here: transformations pass it on as it is, which is how NN
 
 import jax
 import jax.numpy as jnp
-from dryfit.intrinsics import built, export, is_unknown, unknown
+from dryfit.intrinsics import built, export, is_tensor, is_unknown, unknown
 from flax.internal import absent, nodes_in, states_of
 from flax.nnx import clone, update
 
@@ -64,7 +64,9 @@ class Variable:
         return self.__tensor__ if key is ... else self.__tensor__[key]
 
     def __setitem__(self, key, value):
-        self.__tensor__ = value if key is ... else self.__tensor__.at[key].set(value)
+        """Even with `...` the value is broadcast to the shape that the variable has."""
+        if is_tensor(self.__tensor__):
+            self.__tensor__ = self.__tensor__.at[key].set(_plain(value))
 
     def __len__(self):
         return len(self.__tensor__)
@@ -111,6 +113,16 @@ class Cache(Variable):
 
 @export("flax.nnx.Intermediate")
 class Intermediate(Variable):
+    pass
+
+
+@export("flax.nnx.{RngState,RngKey,RngCount}")
+class RngState(Variable):
+    pass
+
+
+@export("flax.nnx.LoRAParam")
+class LoRAParam(Param):
     pass
 
 
@@ -196,11 +208,19 @@ class Stream:
 
 @export("flax.nnx.Rngs")
 class Rngs(Node):
+    """`_splits` is how many keys each stream has been split into, if it has."""
+
     _outlined = True
+    _splits = None
 
     def __init__(self, default=None, **streams):
         for name in streams:
             setattr(self, name, Stream())
+
+    def fork(self, *, split=None):
+        twin = clone(self)
+        twin._splits = split
+        return twin
 
     def __call__(self):
         return jax.random.key(0)
@@ -222,7 +242,26 @@ class GraphDef:
         self._node = clone(node)
 
     def apply(self, *states):
-        return unknown()
+        return _Caller(merge(self, *states))
+
+
+class _Caller:
+    """Calls a module or one of its methods, and gives the module's parts along with the result."""
+
+    def __init__(self, node):
+        self._node = node
+
+    def __call__(self, *args, **kwargs):
+        return self._node(*args, **kwargs), split(self._node)
+
+    def __getattr__(self, name):
+        method = getattr(self._node, name)
+        return lambda *args, **kwargs: (method(*args, **kwargs), split(self._node))
+
+
+@export("flax.nnx.call")
+def call(graphdef_state):
+    return _Caller(merge(graphdef_state[0], graphdef_state[1]))
 
 
 @export("flax.nnx.graphdef")
@@ -230,7 +269,7 @@ def graphdef(node, **options):
     return GraphDef(node)
 
 
-@export("flax.nnx.{state,variables}")
+@export("flax.nnx.{state,variables,filter_state,split_state}")
 def state(node, *filters, **options):
     states = states_of(node, *filters)
     return states if len(filters) > 1 else states[0]

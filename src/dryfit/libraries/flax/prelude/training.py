@@ -64,6 +64,18 @@ class TrainState(PyTreeNode):
         return self.replace(step=self.step + 1, params=params, opt_state=opt_state, **kwargs)
 
 
+@export("flax.training.dynamic_scale.DynamicScale")
+class DynamicScale(PyTreeNode):
+    scale: float = 65536.0
+
+    def value_and_grad(self, fun, argnums=0, has_aux=False, axis_name=None):
+        def run(*args):
+            value, slopes = jax.value_and_grad(fun, argnums, has_aux)(*args)
+            return self, jnp.zeros((), bool), value, slopes
+
+        return run
+
+
 @export("flax.core.{freeze,FrozenDict}")
 def freeze(xs=(), **more):
     """A dictionary that may hold anything more, since a plain one's `pop` removes an entry."""

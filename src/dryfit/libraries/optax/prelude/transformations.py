@@ -107,6 +107,11 @@ def inject_hyperparams(inner_factory, *settings, **options):
     return lambda *args, **kwargs: wrapping(inner_factory(*args, **kwargs))
 
 
+@export("optax.value_and_grad_from_state")
+def value_and_grad_from_state(value_fn):
+    return lambda *args, state, **kwargs: jax.value_and_grad(value_fn)(*args, **kwargs)
+
+
 @export("optax.apply_updates")
 def apply_updates(params, updates):
     return combined(params, updates, "the parameters and their updates")

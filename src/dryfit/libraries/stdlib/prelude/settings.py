@@ -83,10 +83,85 @@ class AttributeDict:
         return found
 
 
+# The reference that stands behind an entry, for each pair of settings and name that has one.
+_REFERENCES = {}
+
+
+def _value_of(operand):
+    return operand._value if _is_a(operand, FieldReference) else operand
+
+
+def _lazily(combine):
+    """An operator and its reflection, whose results follow their operands."""
+
+    def derived(*operands):
+        made = FieldReference(None)
+        made._follow(lambda: combine(*[_value_of(operand) for operand in operands]), operands)
+        return made
+
+    return derived, lambda self, other: derived(other, self)
+
+
+@export("ml_collections.{,config_dict.}FieldReference")
+class FieldReference:
+    """A value that entries share, or that is computed from others. Changes are handed on at once."""
+
+    def __init__(self, default, field_type=None, op=None, required=False):
+        self._value, self._compute, self._followers, self._entries = None, None, [], []
+        self.set(default if op is None else unknown())
+
+    def get(self):
+        return self._value
+
+    def set(self, value, type_safe=True):
+        self._follow(lambda: _value_of(value), [value])
+
+    def _follow(self, compute, operands):
+        self._compute = compute
+        for operand in operands:
+            if _is_a(operand, FieldReference) and operand is not self:
+                operand._followers.append(self)
+        self._refresh()
+
+    def _refresh(self):
+        self._value = self._compute()
+        for settings, name in self._entries:
+            object.__setattr__(settings, name, self._value)
+        for follower in self._followers:
+            follower._refresh()
+
+    def identity(self):
+        return FieldReference(self)
+
+    __add__, __radd__ = _lazily(lambda a, b: a + b)
+    __sub__, __rsub__ = _lazily(lambda a, b: a - b)
+    __mul__, __rmul__ = _lazily(lambda a, b: a * b)
+    __truediv__, __rtruediv__ = _lazily(lambda a, b: a / b)
+    __floordiv__, __rfloordiv__ = _lazily(lambda a, b: a // b)
+
+
 @export("ml_collections.{,config_dict.}{ConfigDict,FrozenConfigDict}")
 class ConfigDict(AttributeDict):
     _merges = True
     update_from_flattened_dict = AttributeDict._forget
+
+    def __setattr__(self, name, value):
+        if _REFERENCES and (self, name) in _REFERENCES:
+            _REFERENCES[self, name].set(value)
+        elif _is_a(value, FieldReference):
+            _REFERENCES[self, name] = value
+            value._entries.append((self, name))
+            object.__setattr__(self, name, value._value)
+        else:
+            super().__setattr__(name, value)
+
+    def get_ref(self, key):
+        if (self, key) not in _REFERENCES:
+            self[key] = FieldReference(self[key])
+        return _REFERENCES[self, key]
+
+    def get_oneway_ref(self, key):
+        return self.get_ref(key).identity()
 
     @staticmethod
     def _of_project():
