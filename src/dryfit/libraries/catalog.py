@@ -65,6 +65,11 @@ _JAX_CONVENTIONS = {
     **{name: f"jax.{name}" for name in ("jit", "grad", "value_and_grad", "vmap", "pmap")},
 }  # fmt: skip
 _JAX_SIGNS = ("jax.", "jnp.", "nn.compact", "nn.Dense(")
+# What `from keras import *` brings besides classes.
+_KERAS_MODULES = frozenset({
+    "activations", "applications", "backend", "callbacks", "datasets", "layers", "losses", "metrics",
+    "models", "ops", "optimizers", "preprocessing", "utils",
+})  # fmt: skip
 _CONVENTIONAL_CLASSES = ("keras.layers", "keras.models")
 
 
@@ -159,6 +164,9 @@ class Catalog:
     def conventional(self, name: str) -> Value:
         if name in _JAX_CONVENTIONS and self._reads_as_jax():
             return self.resolve(_JAX_CONVENTIONS[name])
+        for source in self.cx.frame.module.star_imports if name in _KERAS_MODULES else ():
+            if isinstance(source, External) and source.name.rpartition(".")[2] == "keras":
+                return self.resolve(f"{source.name}.{name}")
         if name in _CONVENTIONS:
             return self.resolve(_CONVENTIONS[name])
         if (name[0].isupper() and not name.isupper()) or name in ("LSTM", "GRU"):

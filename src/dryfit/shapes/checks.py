@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from dryfit.sizes import (
     DYNAMIC,
+    LENGTH,
     OPAQUE,
     REMAINDER,
     Origin,
@@ -29,6 +30,7 @@ from dryfit.sizes.polynomial import symbols
 Shape: TypeAlias = tuple[Size, ...]
 # A declared shape, in which `None` accepts any size.
 Pattern: TypeAlias = tuple[Size | None, ...]
+_LONGEST_FORMULA = 24
 
 
 class Undecided(Exception):
@@ -75,11 +77,17 @@ def warn(mismatch: Mismatch) -> None:
     WARNINGS.append(mismatch)
 
 
+def _spelled(size: Sym) -> str:
+    """A long formula in the sizes of unseen data tells nobody anything."""
+    text = str(simplify(size))
+    return "?" if len(text) > _LONGEST_FORMULA and LENGTH in kinds(size) else text
+
+
 def show(shape: Iterable[object] | None) -> str:
     """A shape as the frameworks print it."""
     if shape is None:
         return "(...)"
-    parts = [str(simplify(size)) if isinstance(size, Sym) else str(size) for size in shape]
+    parts = [_spelled(size) if isinstance(size, Sym) else str(size) for size in shape]
     return f"({parts[0]},)" if len(parts) == 1 else f"({', '.join(parts)})"
 
 

@@ -11,6 +11,7 @@ from dryfit.datafiles.tables import Contents
 from dryfit.interpreter import Machine
 from dryfit.libraries.common.data_files import noted
 from dryfit.libraries.common.labels import CLASSES, top_label
+from dryfit.libraries.numpy.pairs import array_of_objects
 from dryfit.shapes.checks import Shape, Undecided, counted
 from dryfit.sizes import LENGTH, OPAQUE, Origin, Size, symbol
 from dryfit.sizes.origins import OPERATION
@@ -22,16 +23,22 @@ from dryfit.values.joins import is_size
 # The index that numbers the rows from 0. Any other is an object that equals only that of the same rows.
 NUMBERED = "numbered"
 _MOST_NAMES_SHOWN = 10
+# The note that the width of such a frame carries.
+LEVELLED = "the columns have several levels of names"
 
 
 class Column(NamedTuple):
-    """`name` is `None` if it is not known. `classes` and `top` carry origins."""
+    """`name` is `None` if it is not known. `classes` and `top` carry origins.
+
+    `cell` is like each of its values, where those are arrays.
+    """
 
     name: str | int | None = None
     dtype: str | None = None
     complete: bool = False
     classes: Size | None = None
     top: Size | None = None
+    cell: Tensor | None = None
 
     def retyped(self, dtype: str | None = None) -> Column:
         """The column with other values."""
@@ -171,6 +178,9 @@ def array_of(holder: Instance) -> Tensor:
         array.top = table.only.top
         if table.only.classes is not None:
             array.extras = {CLASSES: table.only.classes}
+    if table.width is None and table.only.cell is not None:
+        array = array_of_objects(table.shape, table.only.cell)
+        array.kind = "np.ndarray"
     array.origin = holder.origin
     return array
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dryfit.interpreter.items import as_index, as_span
 from dryfit.shapes.checks import Undecided, unknown_size
-from dryfit.shapes.indexing import Index, Picks, Span, index
+from dryfit.shapes.indexing import Index, Picks, Span, index, slice_length
 from dryfit.shapes.reshaping import inserted_axis
 from dryfit.sizes import Size, Sym
 from dryfit.values import ListValue, Tensor, Unknown, Value
@@ -88,6 +88,9 @@ def _of_unknown_rank(tensor: Tensor, keys: list[Index]) -> Tensor:
         return behind_new_axis(inserted_axis(), [tensor])
     if keys and keys[-1] is None and all(key == Span() for key in keys[:-1]):
         return with_new_axis(tensor, len(keys) - 1, inserted_axis())
+    if len(keys) == 2 and keys[0] is ... and isinstance(keys[1], Span):
+        last = slice_length(tensor.axes.axis(-1), keys[1])
+        return Tensor(None, tensor.dtype, axes=OpenAxes({-1: last}, least=tensor.axes.least))
     if len(keys) == 1 and isinstance(keys[0], Picks) and len(keys[0].shape) == 1:
         rows = index((tensor.axes.axis(0),), keys)[0]
         return Tensor(None, tensor.dtype, axes=with_rows(tensor.axes, rows))

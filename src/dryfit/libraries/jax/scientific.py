@@ -86,7 +86,9 @@ def block_diagonal(*arrs: Tensor) -> Tensor:
 
 
 @function("jax.scipy.sparse.linalg.{cg,gmres,bicgstab}")
-def solved_iteratively(cx: Machine, A: Value, b: Value, x0: Value = None, **options: Value) -> Value:
+def solved_iteratively(
+    cx: Machine, A: Value, b: Value, x0: Value = None, **options: Value
+) -> Value:
     """The operator is a matrix, or a function of something like `b`."""
     if isinstance(A, Tensor):
         linalg.solve(A, as_tensor(b))

@@ -6,7 +6,7 @@ import ast
 
 from dryfit.interpreter import Machine
 from dryfit.libraries.numpy.arguments import CompoundType, element_type, is_compound
-from dryfit.libraries.numpy.pairs import table_of_examples
+from dryfit.libraries.numpy.pairs import held_by, table_of_examples
 from dryfit.libraries.python.numbers import rounded, to_float
 from dryfit.libraries.registry import constant, function, op
 from dryfit.shapes.checks import Mismatch, Shape, Undecided, show
@@ -202,6 +202,8 @@ def _nested(shape: Shape, dtype: str | None) -> Value:
 def to_list(array: Tensor) -> Value:
     if array.values is not None and is_integer(array.dtype):
         return ListValue(array.values) if array.dims else array.values[0]
+    if (held := held_by(array)) is not None and len(array.dims) == 1:
+        return ListValue(Runs([Run(array.dims[0], held)]))
     return _nested(array.dims, array.dtype)
 
 

@@ -136,6 +136,9 @@ def _read_numbers(
         return rows if whole else symbol("rows", LENGTH, rows), counts[0]
 
     size = read_data(cx, path, measure)
+    if size is None and used is not None and len(as_axes(used)) > 1 and not unpack:
+        # A file that cannot be read may hold a single row, which loses its first axis.
+        return Tensor(None, dtype, axes=OpenAxes({-1: len(as_axes(used))}, most=2))
     if size is None:
         return Tensor(None, dtype, axes=OpenAxes(most=2))
     rows, width = size[0], size[1] if used is None else len(as_axes(used))

@@ -11,6 +11,7 @@ from dryfit.libraries.common.elementwise import common_dtype
 from dryfit.libraries.common.subscripts import behind_new_axis, with_rows
 from dryfit.libraries.numpy.arguments import count_up_to, element_type, flat_shape
 from dryfit.libraries.numpy.creation import arange, meshgrid
+from dryfit.libraries.numpy.pairs import held_by
 from dryfit.libraries.numpy.reshaping import at_least
 from dryfit.libraries.registry import op
 from dryfit.shapes import joining
@@ -19,7 +20,7 @@ from dryfit.shapes.checks import Shape, Undecided, normal_axis, require_rank, un
 from dryfit.shapes.indexing import Span, require_position, slice_length
 from dryfit.shapes.reshaping import replaced
 from dryfit.sizes import DATA, MERGED, TRIP, Size, Sym, at_most, kinds, maximum, same, settled
-from dryfit.values import ListValue, Run, Runs, Tensor, Unknown, Value
+from dryfit.values import Instance, ListValue, Run, Runs, Tensor, Unknown, Value
 from dryfit.values.containers import expand
 from dryfit.values.conversions import as_items, as_runs, as_size, as_tensor, is_sequence
 from dryfit.values.dtypes import is_integer
@@ -30,7 +31,13 @@ Parts = list[tuple[Size, Tensor]]
 
 
 def _parts(arrays: Value) -> Parts:
+    if isinstance(arrays, Instance):
+        arrays = as_tensor(arrays)
+        if held_by(arrays) is None:
+            raise Undecided
     if isinstance(arrays, Tensor):
+        if isinstance(held := held_by(arrays), Tensor) and len(arrays.dims) == 1:
+            return [(arrays.dims[0], held)]
         # A vector of unknown dtype may hold arrays, as a column of a data frame can.
         if arrays.dtype == "object" or (arrays.dtype is None and len(arrays.dims) == 1):
             raise Undecided

@@ -117,7 +117,7 @@ def get_item(array: Tensor, key: Value) -> Value:
         result = _selected(array, key)
     except Undecided:
         if _is_identity(array) and isinstance(key, Unknown | Tensor | ListValue):
-            return _one_hot_rows(array)
+            return _one_hot_rows(array, key)
         return Tensor(None, None if isinstance(key, str) else array.dtype)
     if array.extras and (held := with_contents(array, key, result)) is not None:
         return held
@@ -134,9 +134,12 @@ def _is_identity(array: Tensor) -> bool:
     return bool(array.shape) and made_by in ("np.eye", "np.identity")
 
 
-def _one_hot_rows(identity: Tensor) -> Tensor:
+def _one_hot_rows(identity: Tensor, labels: Value) -> Tensor:
     """An identity matrix is subscripted by labels, never by a pair of positions."""
-    return ending_in(identity.dims[-1], identity.dtype)
+    result = ending_in(identity.dims[-1], identity.dtype)
+    if isinstance(labels, ListValue) or getattr(labels, "kind", "") == "np.ndarray":
+        result.axes.least = 2
+    return result
 
 
 @function("np.ndarray.__bool__")

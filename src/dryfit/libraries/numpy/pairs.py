@@ -37,6 +37,14 @@ def rearranged(array: Tensor, shape: Shape) -> Tensor:
     return array.rearranged(shape)
 
 
+def held_by(array: Tensor) -> Value | None:
+    """What each element of an array of objects is like, if that is known."""
+    contents = (array.extras or {}).get(_CONTENTS)
+    if isinstance(contents, _Contents) and contents.parts and contents.column is not None:
+        return contents.parts[contents.column]
+    return None
+
+
 def table_of_examples(rows: Value, length: Size) -> Tensor | None:
     """NumPy stops at the second axis if the parts of an example differ in length."""
     examples = [run.sample() for run in as_runs(rows)]

@@ -11,7 +11,12 @@ from dryfit.values import Tensor, Value
 @function("np.testing.assert_{allclose,array_equal,array_almost_equal,array_less}")
 def require_alike(actual: Value, desired: Value, *settings: Value, **options: Value) -> None:
     """Only a scalar is broadcast."""
-    if isinstance(actual, Tensor) and isinstance(desired, Tensor) and actual.shape and desired.shape:
+    if (
+        isinstance(actual, Tensor)
+        and isinstance(desired, Tensor)
+        and actual.shape
+        and desired.shape
+    ):
         first, second = actual.shape, desired.shape
         if len(first) != len(second) or any(map(differ, first, second)):
             message = f"arrays of shapes {show(first)} and {show(second)} are asserted to agree"

@@ -18,16 +18,16 @@ from dryfit.values.tensors import shape_value
 # What else a frame has or had. Any other attribute is taken for a column.
 _OTHER_ATTRIBUTES = frozenset(
     """
-    add add_prefix add_suffix agg aggregate align all any append as_blocks asfreq asof at_time attrs
+    add_prefix add_suffix agg aggregate align all any append as_blocks asfreq asof at_time attrs
     axes between_time blocks bool boxplot combine combine_first compare convert_dtypes
-    convert_objects corrwith count cov cummax cummin div divide dot droplevel dtypes
-    duplicated empty eq equals  explode first first_valid_index flags floordiv
+    convert_objects corrwith count cov cummax cummin dot droplevel dtypes
+    duplicated empty eq equals  explode first first_valid_index flags
     ftypes ge get get_dtype_counts get_value get_values groupby gt hist icol idxmax idxmin
     infer_objects info irow itertuples kurt kurtosis last last_valid_index le lookup lt mad melt
-    memory_usage merge mod mode mul multiply ne nlargest nsmallest pivot pivot_table plot pow prod
-    product quantile radd rdiv reindex reindex_axis reindex_like reorder_levels resample rfloordiv
+    memory_usage mode ne pivot pivot_table plot prod
+    product quantile radd rdiv reindex_axis reindex_like reorder_levels resample rfloordiv
     rmod rmul rpow rsub rtruediv select sem set_flags size skew slice_shift
-    sparse squeeze stack style sub subtract swapaxes swaplevel take transform truediv truncate tshift
+    sparse squeeze stack style swapaxes swaplevel take transform truncate tshift
     tz_convert tz_localize unstack xs
     """.split()  # noqa: SIM905
 )

@@ -6,6 +6,7 @@ from dryfit.datafiles.tables import Contents, contents_of_integers
 from dryfit.interpreter import Machine
 from dryfit.libraries.common.data_files import noted
 from dryfit.libraries.common.frames import (
+    LEVELLED,
     NUMBERED,
     Column,
     Table,
@@ -130,7 +131,15 @@ def _from_array(cx: Machine, data: Value, names: Value) -> Table:
     return Table(shape[0], width, columns, NUMBERED)
 
 
+def _has_levels(names: Value) -> bool:
+    if isinstance(names, ListValue):
+        return any(isinstance(run.sample(), tuple | ListValue) for run in names.runs)
+    return isinstance(names, Unknown) and "MultiIndex" in names.name
+
+
 def renamed(cx: Machine, table: Table, names: Value) -> Table:
+    if _has_levels(names):
+        return table.of_width(noted(cx, table.of_width(table.width).shape[1], LEVELLED))
     try:
         if label_count(cx, names) is None:
             raise Undecided

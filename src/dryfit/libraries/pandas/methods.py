@@ -14,9 +14,10 @@ from dryfit.libraries.common.frames import (
     is_table,
     store,
     table_of,
+    unknown_rows,
 )
-from dryfit.libraries.pandas.calls import across, frame_of, label, method
-from dryfit.libraries.pandas.construction import is_scalar
+from dryfit.libraries.pandas.calls import across, frame_of, label, method, table_function
+from dryfit.libraries.pandas.construction import is_scalar, label_count, renamed
 from dryfit.libraries.pandas.selection import filtered, rows_at
 from dryfit.shapes.broadcasting import broadcast_to
 from dryfit.shapes.checks import Mismatch, Undecided, show
@@ -24,6 +25,7 @@ from dryfit.sizes import DATA, OPAQUE, Size, same, symbol
 from dryfit.values import DictValue, Instance, ListValue, Run, Runs, Tensor, Unknown, Value
 from dryfit.values.conversions import as_dtype, is_sequence
 from dryfit.values.dtypes import is_float, is_integer
+from dryfit.values.joins import join_all
 
 
 def _is_numeric(dtype: str | None) -> bool:
@@ -101,8 +103,20 @@ def test_values(self: Instance, *arguments: Value, **options: Value) -> Table:
 
 
 @method("rename")
-def rename(self: Instance, *, columns: Value) -> Table:
+def rename(
+    self: Instance,
+    mapper: Value = None,
+    *,
+    columns: Value = None,
+    index: Value = None,
+    axis: Value = 0,
+) -> Table:
     table = frame_of(self)
+    if mapper is not None:
+        index, columns = (None, mapper) if across(axis) else (mapper, None)
+    table = table if index is None else table.reindexed()
+    if columns is None:
+        return table
     if not isinstance(columns, DictValue) or columns.open or table.columns is None:
         return table.of_width(table.width)
     names = {label(old): label(new) for old, new in columns.entries()}
@@ -111,23 +125,50 @@ def rename(self: Instance, *, columns: Value) -> Table:
 
 
 @method("sort_values sort_index")
-def sort_rows(self: Instance, by: Value = None, *, ascending: Value = None) -> Table:
-    return table_of(self).reindexed()
+def sort_rows(self: Instance, by: Value = None, *, axis: Value = 0, **options: Value) -> Table:
+    table = table_of(self)
+    return table.of_width(table.width) if across(axis) else table.reindexed()
 
 
 @method("dropna")
 def drop_missing(
-    self: Instance, axis: Value = 0, *, how: Value = None, subset: Value = None
+    self: Instance, axis: Value = 0, *, how: Value = None, subset: Value = None, **options: Value
 ) -> Table:
     table = table_of(self)
-    if table.columns and all(column.complete for column in table.columns):
+    if not options and table.columns and all(column.complete for column in table.columns):
         return table
     return table.of_width() if across(axis) else filtered(table)
 
 
-@method("drop_duplicates query")
-def keep_some(self: Instance, subset: Value = None, *, keep: Value = None) -> Table:
+@method("drop_duplicates query nlargest nsmallest")
+def keep_some(self: Instance, *settings: Value, **options: Value) -> Table:
     return filtered(table_of(self))
+
+
+@method("merge")
+@table_function("pandas.merge")
+def merge(left: Value, right: Value, *settings: Value, **options: Value) -> Table:
+    """Its keys decide which rows and columns remain."""
+    if not is_table(left) or not is_table(right):
+        raise Undecided
+    return Table(unknown_rows(), None, None).of_width()
+
+
+@method("reindex")
+def reindex(
+    cx: Machine,
+    self: Instance,
+    index: Value = None,
+    *,
+    columns: Value = None,
+    fill_value: Value = None,
+) -> Table:
+    table = table_of(self).retyped()
+    if index is not None:
+        table = table.some_rows(unknown_rows())
+    return (
+        table if columns is None else renamed(cx, table.of_width(label_count(cx, columns)), columns)
+    )
 
 
 @method("head")
@@ -190,7 +231,11 @@ def apply(cx: Machine, self: Instance, func: Value, axis: Value = 0) -> Table:
         if any(map(is_table, results)):
             raise Undecided
         if any(is_sequence(result) or getattr(result, "shape", ()) is None for result in results):
-            return table.retyped("object")
+            cell = join_all(results)
+            column = table.only.retyped("object")
+            if isinstance(cell, Tensor) and cell.kind == "np.ndarray" and cell.shape:
+                column = column._replace(cell=cell)
+            return table.series(column)
     return table.retyped()
 
 

@@ -6,6 +6,7 @@ from dryfit.interpreter import Machine
 from dryfit.interpreter.items import as_span
 from dryfit.libraries.common.data_files import noted
 from dryfit.libraries.common.frames import (
+    LEVELLED,
     NUMBERED,
     Column,
     Table,
@@ -21,7 +22,7 @@ from dryfit.libraries.pandas.construction import aligned_rows, column_from, is_s
 from dryfit.libraries.registry import function
 from dryfit.shapes.checks import Mismatch, Undecided, counted, show
 from dryfit.shapes.indexing import require_position, slice_length
-from dryfit.sizes import DATA, MERGED, Size, Sym, differ, kinds, same, symbol
+from dryfit.sizes import DATA, MERGED, Size, Sym, differ, kinds, origins_of, same, symbol
 from dryfit.values import Instance, ListValue, Tensor, Unknown, Value
 from dryfit.values.conversions import as_tensor
 from dryfit.values.dtypes import is_integer
@@ -54,6 +55,8 @@ def _column(table: Table, name: str | int | None) -> Column:
 
 
 def _by_name(cx: Machine, table: Table, key: Value) -> Table:
+    if any(origin.text == LEVELLED for origin in origins_of([table.width])):
+        raise Undecided  # a name selects all the columns below it
     if _is_name(key):
         return table.series(_column(table, label(key)))
     key = unwrapped(key)

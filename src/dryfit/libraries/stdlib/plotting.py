@@ -8,7 +8,7 @@ from dryfit.libraries.numpy.pairs import array_of_objects
 from dryfit.libraries.registry import function
 from dryfit.shapes.checks import Mismatch, Shape, Undecided, require_rank, show
 from dryfit.sizes import Size, below, differ, product, same
-from dryfit.values import Tensor, Unknown, Value
+from dryfit.values import DictValue, Tensor, Unknown, Value
 from dryfit.values.conversions import as_tensor
 
 _PYPLOT = "{matplotlib.pyplot,matplotlib.pylab,pylab}"
@@ -126,7 +126,11 @@ def new_axes(cx: Machine, *place: Value, **named: Value) -> Value:
 def new_grid(
     cx: Machine, nrows: Size = 1, ncols: Size = 1, *, squeeze: bool = True, **named: Value
 ) -> Value:
-    axes = Unknown() if "subplot_kw" in named else cx.world.resolve(_AXES)
+    settings = named.get("subplot_kw", DictValue())
+    flat = (
+        isinstance(settings, DictValue) and not settings.open and "projection" not in settings.cells
+    )
+    axes = cx.world.resolve(_AXES) if flat else Unknown()
     shape = tuple([size for size in (nrows, ncols) if not squeeze or not same(size, 1)])
     if squeeze and not all(differ(size, 1) for size in shape):
         axes = Unknown()

@@ -10,6 +10,8 @@ def require_one_step(step, cached):
         return
     wanted = (*kept[:-3], 1, *kept[-2:])
     if len(given) != len(wanted) or True in [differ(*two) for two in zip(given, wanted)]:
-        message = f"a cache of {show(kept)} takes steps of {show(wanted)}, but this is {show(given)}"
+        message = (
+            f"a cache of {show(kept)} takes steps of {show(wanted)}, but this is {show(given)}"
+        )
         advice = "decode one position at a time, in the batch that the cache was made for"
         fault("layer-input", message, step, cached, *given, *kept, advice=advice)

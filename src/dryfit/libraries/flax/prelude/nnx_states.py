@@ -30,7 +30,9 @@ def from_flat_state(flat_state, **options):
 @export("flax.nnx.map_state")
 def map_state(f, state):
     flat = to_flat_state(state)
-    return flat if is_unknown(flat) else from_flat_state([(key, f(key, leaf)) for key, leaf in flat])
+    return (
+        flat if is_unknown(flat) else from_flat_state([(key, f(key, leaf)) for key, leaf in flat])
+    )
 
 
 @export("flax.nnx.replace_by_pure_dict")
