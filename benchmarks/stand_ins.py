@@ -99,6 +99,8 @@ def first_and_last(iterable):
 
 def note_shape(file_name, line, name, value):
     shape = getattr(value, "shape", None)
+    if isinstance(value, type) or type(value).__name__ == "Proxy":
+        return
     if hasattr(value, "dtype") and shape is not None and getattr(shape, "dims", ()) is not None:
         sizes = shape.as_list() if hasattr(shape, "as_list") else [s and int(s) for s in shape]
         with open("shapes.jsonl", "a") as file:

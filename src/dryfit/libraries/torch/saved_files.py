@@ -68,9 +68,19 @@ def _shared(kept: Value, new: Value, seen: set[int]) -> Value:
     return kept if kept is new or kept == new else Unknown()
 
 
+def _named(f: Value) -> tuple[Value, bool]:
+    """The path of what may be an open file, and whether this is the first object that goes through it."""
+    if not isinstance(f, Instance) or "_untouched_bytes" not in f.cells:
+        return f, True
+    first = read(f.cells["_untouched_bytes"]) is True
+    f.cells.put("_untouched_bytes", False)
+    return read(f.cells["name"]), first
+
+
 @function("torch.save")
 def save(cx: Machine, obj: Value, f: Value, *rest: Value, **options: Value) -> None:
-    if isinstance(obj, Unknown):
+    f, first = _named(f)
+    if isinstance(obj, Unknown) or not first:
         saved.remember(cx, f, None)
         return
     identity = ("torch", path_text(f), _outline(obj, set()))
@@ -133,6 +143,9 @@ def _recalled(cx: Machine, path: Value, reader: Callable[[str], object]) -> Valu
 def load(cx: Machine, f: Value, *rest: Value, **options: Value) -> Value:
     from dryfit.datafiles.torch_files import read_safetensors, read_torch_file
 
+    f, first = _named(f)
+    if not first:
+        return Unknown()
     is_safe = (path_text(f) or "").endswith(".safetensors")
     return _recalled(cx, f, read_safetensors if is_safe else read_torch_file)
 
