@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from dryfit.findings.faults import CERTAIN
-from dryfit.interpreter.failures import _fault as fault_here
-from dryfit.interpreter.failures import with_bases
+from dryfit.interpreter.failures import fault_here, with_bases
 from dryfit.interpreter.places import locate
 from dryfit.interpreter.signals import Thrown
 from dryfit.shapes.checks import Mismatch, show

@@ -68,7 +68,7 @@ def throw_for_empty(cx: Machine, name: str) -> Value:
     return result
 
 
-def _fault(cx: Machine, mismatch: Mismatch, operands: Sequence[Tensor]) -> Fault:
+def fault_here(cx: Machine, mismatch: Mismatch, operands: Sequence[Tensor]) -> Fault:
     fault = Fault(mismatch, cx.here, origins_of(operands))
     fault.tensors = operands
     shapes = [show(tensor.shape) for tensor in operands if tensor.shape is not None]
@@ -112,7 +112,7 @@ def fail(
     Inside a prelude this ends the library call, unless `go_on`. Otherwise the caller goes on with an
     unknown value. `kind` is a kind of tensor of the library that refuses.
     """
-    fault = _fault(cx, mismatch, operands)
+    fault = fault_here(cx, mismatch, operands)
     kind = kind or (operands[0].kind if operands else "")
     rule = " ".join([mismatch.rule, *mismatch.raises.split()])
     names = with_bases([*mismatch.raises.split(), *cx.world.exceptions(kind, rule)])
@@ -130,6 +130,6 @@ def fail(
 
 def warn(cx: Machine, mismatch: Mismatch, operands: Sequence[Tensor] = ()) -> None:
     if cx.doubt() != MUTED:
-        fault = _fault(cx, mismatch, operands)
+        fault = fault_here(cx, mismatch, operands)
         fault.warning = True
         cx.faults.append(fault)

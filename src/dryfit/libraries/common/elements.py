@@ -10,7 +10,7 @@ from dryfit.libraries.common.streams import Stream, Stretch, merged, postponing,
 from dryfit.shapes.batches import batch_classes
 from dryfit.shapes.checks import Mismatch, Undecided, better_known, show
 from dryfit.sizes import Size, at_most, differ
-from dryfit.values import DictValue, Record, Tensor, Unknown, Value
+from dryfit.values import DictValue, ListValue, Record, Tensor, Unknown, Value
 from dryfit.values.conversions import PLAIN, Ragged, as_tensor
 from dryfit.values.joins import join_all
 from dryfit.values.objects import record
@@ -28,6 +28,8 @@ def as_element(value: Value) -> Value:
     if isinstance(value, DictValue):
         entries = [(key, as_element(item)) for key, item in value.entries()]
         return DictValue(entries, "dict", value.open)
+    if isinstance(value, ListValue) and value.kind == "tuple":
+        return Unknown()  # its length is not known
     if value is None or isinstance(value, Unknown):
         return Unknown() if isinstance(value, Unknown) and value.kind else value
     try:

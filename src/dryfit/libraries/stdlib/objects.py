@@ -1,4 +1,4 @@
-"""Making and copying objects: `collections`, `copy`, and what `dataclasses` and options need."""
+"""Making and copying objects: `collections`, `copy`, and what options need."""
 
 from __future__ import annotations
 
@@ -50,12 +50,6 @@ def subclass_of(base: Class, name: Value, **members: Value) -> Value:
 @function("collections.record_of")
 def record_of(cls: Class, items: Value) -> Value:
     return record(cls, as_items(items))
-
-
-@function("dataclasses.lineage_of")
-def lineage_of(cls: Class) -> Value:
-    """The namespaces of a class and its bases, the most basic first."""
-    return ListValue([DictValue(base.cells.items()) for base in reversed(cls.mro)])
 
 
 @function("argparse.default_of")

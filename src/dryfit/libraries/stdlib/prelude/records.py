@@ -3,14 +3,7 @@
 import collections
 import dataclasses
 
-from dryfit.intrinsics import either, export, is_unknown, new_size, repeated, runs_of, unknown
-
-_MISSING = ["missing"]
-
-
-def _filled(names, args, kwargs, default_for):
-    given = dict(zip(names, args), **kwargs)
-    return [given[name] if name in given else default_for(name) for name in names]
+from dryfit.intrinsics import either, export, new_size, repeated, runs_of, unknown
 
 
 @export("typing.NamedTuple")
@@ -24,7 +17,8 @@ class NamedTuple:
             cls._field_defaults = {n: vars(cls)[n] for n in cls._fields if n in vars(cls)}
 
     def __new__(cls, /, *args, **kwargs):
-        items = _filled(cls._fields, args, kwargs, lambda n: cls._field_defaults.get(n, unknown()))
+        given, defaults = dict(zip(cls._fields, args), **kwargs), cls._field_defaults
+        items = [given[n] if n in given else defaults.get(n, unknown()) for n in cls._fields]
         return collections.record_of(cls, items)
 
     @classmethod
@@ -49,39 +43,27 @@ def namedtuple(typename, field_names, *, defaults=(), **settings):
 
 @export("dataclasses.field")
 class Field:
-    def __init__(self, *, default=_MISSING, default_factory=None, init=True, **settings):
-        self.default, self.default_factory, self.init = default, default_factory, init
+    """Its settings are attributes only where they were given."""
+
+    init, default_factory, metadata = True, None, None
+
+    def __init__(self, **settings):
+        vars(self).update(settings)
 
     def initial(self):
-        if self.default_factory is not None:
-            return self.default_factory()
-        return unknown() if self.default is _MISSING else self.default
+        return self.default if self.default_factory is None else self.default_factory()
 
 
 @export("dataclasses.dataclass")
 def dataclass(cls=None, /, **settings):
     if cls is None:
         return lambda cls: dataclass(cls, **settings)
-    found = {}
-    for namespace in dataclasses.lineage_of(cls)[:-1]:
-        found.update(namespace.get("__dataclass_fields__", {}))
-    for name in cls.__annotations__:
-        given = vars(cls).get(name, _MISSING)
-        found[name] = (
-            given if not is_unknown(given) and isinstance(given, Field) else Field(default=given)
-        )
-        found[name].name = name
-        if found[name].default is not _MISSING:
-            setattr(cls, name, found[name].default)
-    cls.__dataclass_fields__ = found
+    dataclasses.declare_fields(cls, settings.get("kw_only", False))
 
     def initialize(self, /, *args, **kwargs):
-        names = [name for name in found if found[name].init]
-        names += [name for name in found if not found[name].init]
-        for name, value in zip(names, _filled(names, args, kwargs, lambda n: found[n].initial())):
-            object.__setattr__(self, name, value)
+        passed_on = dataclasses.fill_fields(cls, self, args, kwargs)
         if hasattr(self, "__post_init__"):
-            self.__post_init__()
+            self.__post_init__(*passed_on)
 
     if "__init__" not in vars(cls) and settings.get("init", True):
         cls.__init__ = initialize
@@ -90,12 +72,12 @@ def dataclass(cls=None, /, **settings):
 
 @export("dataclasses.fields")
 def fields(instance):
-    return tuple(instance.__dataclass_fields__.values())
+    return tuple([f for f in instance.__dataclass_fields__.values() if not f._passed_on])
 
 
 @export("dataclasses.asdict")
 def asdict(instance):
-    return {name: getattr(instance, name) for name in instance.__dataclass_fields__}
+    return {field.name: getattr(instance, field.name) for field in fields(instance)}
 
 
 @export("dataclasses.replace")

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from dryfit.interpreter import Machine
-from dryfit.interpreter.parameters import ANY_KEYWORDS
+from dryfit.libraries.registry import function
 from dryfit.values import MISSING, Class, DictValue, Instance, Unknown, Value
 from dryfit.values.containers import read
 from dryfit.values.scalars import Spread
 
-FIELDS = "__dataclass_fields__"
+_FIELDS = "__dataclass_fields__"
 
 
-def fields_of(cls: Class) -> dict[str, Instance]:
+def _fields_of(cls: Class) -> dict[str, Instance]:
     """The `Field` objects of a dataclass, by name and in order."""
-    found = cls.lookup(FIELDS)
+    found = cls.lookup(_FIELDS)
     entries = found.entries() if isinstance(found, DictValue) else []
     return {str(name): field for name, field in entries if isinstance(field, Instance)}
 
@@ -36,13 +36,14 @@ def _annotated(cls: Class) -> Iterator[tuple[str, str]]:
         yield str(name), getattr(outer, "attr", getattr(outer, "id", ""))
 
 
-def declare_fields(cx: Machine, cls: Class, keywords_only: bool = False) -> None:
+@function("dataclasses.declare_fields")
+def declare_fields(cx: Machine, cls: Class, keywords_only: bool) -> None:
     """Record the fields that a class inherits and annotates, and leave their defaults in the class."""
     field_class = cx.world.resolve("dataclasses.field")
     assert isinstance(field_class, Class)
     found: dict[str, Instance] = {}
     for base in reversed(cls.mro[1:]):
-        found |= fields_of(base)
+        found |= _fields_of(base)
     for name, annotation in _annotated(cls):
         keywords_only = keywords_only or annotation == "KW_ONLY"
         if annotation in ("ClassVar", "KW_ONLY"):
@@ -56,14 +57,16 @@ def declare_fields(cx: Machine, cls: Class, keywords_only: bool = False) -> None
         field.cells.update(name=name, _passed_on=annotation == "InitVar")
         field.cells.setdefault("kw_only", keywords_only)
         found[name] = field
-    cls.cells.put(FIELDS, DictValue(found.items()))
+    cls.cells.put(_FIELDS, DictValue(found.items()))
 
 
+@function("dataclasses.fill_fields")
 def fill_fields(
-    cx: Machine, instance: Instance, args: Sequence[Value], kwargs: dict[str, Value]
-) -> list[Value]:
+    cx: Machine, cls: Class, instance: Instance, given_args: Value, named: DictValue
+) -> Value:
     """Set an object's fields as a dataclass's `__init__` does. Returns what `__post_init__` takes."""
-    fields = fields_of(instance.cls)
+    fields = _fields_of(cls)
+    args = given_args if isinstance(given_args, tuple) else (Spread(),)
     positional = [
         name
         for name, field in fields.items()
@@ -72,15 +75,15 @@ def fill_fields(
     spread = bool(args) and isinstance(args[-1], Spread)
     given = dict(zip(positional, args[:-1] if spread else args, strict=False))
     # A base that is not followed may have fields of its own, which would come first.
-    if args and (len(given) < len(args) - spread or instance.cls.foreign):
+    if args and (len(given) < len(args) - spread or cls.foreign):
         given, spread = {}, True
-    given |= kwargs
+    given |= {str(name): value for name, value in named.entries()}
     passed_on = []
     for name, field in fields.items():
         settable = field.cells.get("init") is not False
         if name in given:
             value = given[name]
-        elif settable and (spread or ANY_KEYWORDS in given):
+        elif settable and (spread or named.open):
             value = Unknown(name)
         elif (factory := field.cells.get("default_factory")) is not None:
             value = cx.call(factory)
@@ -90,4 +93,4 @@ def fill_fields(
             passed_on.append(value)
         else:
             instance.cells.put(name, value)
-    return passed_on
+    return tuple(passed_on)
