@@ -60,6 +60,8 @@ def call(
         method = cx.get_attribute(callee, "__call__")
         if cx.watcher is not None:
             return cx.watcher.called(callee, method, args, kwargs)
+        if isinstance(through := callee.cls.lookup("_called_through"), Native):
+            return through.run(cx, (callee, method, *args), kwargs)
         return call(cx, method, args, kwargs)
     if isinstance(callee, Descriptor) and callee.kind == "staticmethod":
         return call(cx, callee.getter, args, kwargs)

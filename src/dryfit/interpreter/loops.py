@@ -26,12 +26,12 @@ from dryfit.sizes import (
     upper,
 )
 from dryfit.sizes.polynomial import lone_symbol, substitute
-from dryfit.values import HEAP, MISSING, Cells, Tensor, Value
+from dryfit.values import HEAP, MISSING, Cells, ListValue, Tensor, Value
 from dryfit.values.conditions import NotNegative, Test, compare_sizes
 from dryfit.values.containers import Deferred, is_open_mark, read
 from dryfit.values.heap import CONTENTS, FACTS, SCOPE, Address, Mark
 from dryfit.values.joins import is_size
-from dryfit.values.trends import Contents, Trend, guess
+from dryfit.values.trends import Contents, Trend, covers, guess
 
 if TYPE_CHECKING:
     from dryfit.interpreter.machine import Machine
@@ -221,8 +221,12 @@ class _Summary:
         trips = index - self.done
         outer = HEAP.mark()
         watched: dict[Address, _Watched] = {}
+        # The guessed lists as they were: the trip may add to one, and then put another in its place.
+        lists: dict[Address, ListValue] = {}
         for address, (cells, key, trend) in self.trends.items():
             value = trend.at(trips)
+            if isinstance(value, ListValue):
+                lists[address] = ListValue(value.contents, value.kind)
             if cells.role == SCOPE:
                 value = watched[address] = _Watched(value)
             cells.put(key, value)
@@ -247,7 +251,8 @@ class _Summary:
             else:
                 steady = Contents if cells.role == CONTENTS else Trend
                 trend = old if isinstance(old, Trend) else steady(read(old))
-                if not trend.holds(trips, actual):
+                as_before = address in lists and covers(lists[address], actual)
+                if not as_before and not trend.holds(trips, actual):
                     wrong[address] = (cells, key, trend, actual)
         HEAP.undo(outer)
         return wrong

@@ -14,12 +14,13 @@ from dryfit.sizes import DATA, LENGTH, MERGED, OPAQUE, Size, Sym, lower, simplif
 from dryfit.sizes.polynomial import Atom, Compound, Symbol, from_atom, substitute
 from dryfit.values import Bound, DictValue, Instance, ListValue, Tensor, Unknown, Value
 from dryfit.values.containers import read
+from dryfit.values.tensors import OpenAxes
 
 _DEEPEST = 30
 _INTERCHANGEABLE = (DATA, LENGTH, MERGED)
 
 
-class _Signature:
+class Signature:
     """Makes a key that is equal for values that no check can tell apart."""
 
     def __init__(self) -> None:
@@ -66,9 +67,13 @@ class _Signature:
         if id(value) in self.seen:
             return "again", self.seen[id(value)][0]
         self.seen[id(value)] = len(self.seen), value
-        if _is_blank(value):
+        if isinstance(value, Tensor):
+            self.has_blanks, axes = True, value.axes
+            known = [(axis, self._size(size)) for axis, size in sorted(axes.sizes.items())]
+            return Tensor, value.dtype, axes.rank, axes.least, axes.most, *known
+        if type(value) is Unknown and not (value.memo or value.cells or value.formula):
             self.has_blanks = True
-            return type(value), getattr(value, "kind", ""), getattr(value, "data", False)
+            return Unknown, value.kind, value.data
         parts: Sequence[Value] | None = value.items if isinstance(value, ListValue) else None
         frozen = isinstance(value, Instance) and value.cls.lookup("_frozen_copy") is True
         self.frozen += frozen
@@ -82,33 +87,34 @@ class _Signature:
         return id(value) if keys is None else (type(value), *keys)
 
 
-def _is_blank(value: Value) -> bool:
-    if isinstance(value, Tensor):
-        return not value.axes.sizes and value.axes.rank is None
-    return type(value) is Unknown and not (value.memo or value.cells or value.formula)
-
-
-def _copied(cx: Machine, tree: Value) -> Value:
+def copied(cx: Machine, tree: Value) -> Value:
     return map_tree(cx, lambda leaf: as_array(cx, leaf) if isinstance(leaf, Tensor) else leaf, tree)
 
 
-def _carried_over(cx: Machine, result: Value, traced: _Signature, given: _Signature) -> Value:
+def carried_over(cx: Machine, result: Value, traced: Signature, given: Signature) -> Value:
     """One call's result as that of another. Sizes that the first call brought in do not hold for it."""
     pairs = zip(traced.symbols, given.symbols, strict=True)
     renamed: dict[Symbol, Size] = {old: from_atom(new) for old, new in pairs}
     if not given.has_blanks and list(traced.symbols) == list(given.symbols):
-        return _copied(cx, result)
+        return copied(cx, result)
 
     def size_for(found: Symbol) -> Size:
         return renamed.setdefault(found, symbol(found.name, DATA if found.kind == DATA else OPAQUE))
+
+    def moved(size: Size) -> Size:
+        return substitute(simplify(size), size_for)
 
     def carried(leaf: Value) -> Value:
         if type(leaf) is Unknown:
             return Unknown(leaf.name, leaf.kind, leaf.data)
         if not isinstance(leaf, Tensor):
             return leaf
-        shape = leaf.shape and tuple([substitute(simplify(size), size_for) for size in leaf.shape])
-        if shape is not None and shape == leaf.shape:
+        if leaf.shape is None:
+            sizes = {axis: moved(size) for axis, size in leaf.axes.sizes.items()}
+            axes = OpenAxes(sizes, leaf.axes.most, leaf.axes.least)
+            return derived_array(cx, Tensor(None, leaf.dtype, axes=axes), leaf)
+        shape = tuple(map(moved, leaf.shape))
+        if shape == leaf.shape:
             return as_array(cx, leaf)
         return derived_array(cx, Tensor(shape, leaf.dtype), leaf)
 
@@ -117,7 +123,7 @@ def _carried_over(cx: Machine, result: Value, traced: _Signature, given: _Signat
 
 def traced_once(run: Runner, is_static: Callable[[int | str, int], bool]) -> Runner:
     """A call that met a fault is traced again, since a loop's summary may take the fault back."""
-    results: dict[object, tuple[Value, _Signature]] = {}
+    results: dict[object, tuple[Value, Signature]] = {}
 
     def cached(cx: Machine, args: Sequence[Value], kwargs: dict[str, Value]) -> Value:
         if TRACES:
@@ -128,7 +134,7 @@ def traced_once(run: Runner, is_static: Callable[[int | str, int], bool]) -> Run
             is_traced = is_traced and not is_static(key, len(args))
             return (key, "number", isinstance(value, float)) if is_traced else (key, value)
 
-        signature = _Signature()
+        signature = Signature()
         try:
             pairs: list[tuple[int | str, Value]] = [*enumerate(args), *kwargs.items()]
             given = tuple([outline(*pair) for pair in pairs])
@@ -136,11 +142,11 @@ def traced_once(run: Runner, is_static: Callable[[int | str, int], bool]) -> Run
         except Undecided:
             return run(cx, args, kwargs)
         if key in results:
-            return _carried_over(cx, *results[key], signature)
+            return carried_over(cx, *results[key], signature)
         faults = len(cx.faults)
         result = run(cx, args, kwargs)
         if len(cx.faults) == faults:
-            results[key] = _copied(cx, result), signature
+            results[key] = copied(cx, result), signature
         return result
 
     return cached

@@ -72,7 +72,12 @@ class Derivative:
                 raise Mismatch("index", message, number, self.made, raises="TypeError")
             else:
                 chosen.append(Unknown())
-        value, extras = _without_extras(cx.call(self.fun, given, kwargs), self.has_aux, self.made)
+        _IN_PROGRESS.append(self)
+        try:
+            result = cx.call(self.fun, given, kwargs)
+        finally:
+            _IN_PROGRESS.pop()
+        value, extras = _without_extras(result, self.has_aux, self.made)
         return value, extras, tuple(chosen) if self.several else chosen[0]
 
     def scalar(self, cx: Machine, value: Value) -> Value:
@@ -92,6 +97,14 @@ class Derivative:
         )
         cx.fail(mismatch, (), "jax.Array")
         return Unknown()
+
+
+_IN_PROGRESS: list[Derivative] = []
+
+
+@function("jax.internal.differentiating")
+def differentiating() -> bool:
+    return bool(_IN_PROGRESS)
 
 
 _REDUCE = "reduce it with `.sum()` or `.mean()`, map the gradient with `vmap`, or use `jacobian`"

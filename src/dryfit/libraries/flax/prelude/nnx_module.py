@@ -6,7 +6,7 @@ A module is no pytree here: transformations pass it on as it is, which is how NN
 import jax
 import jax.numpy as jnp
 from dryfit.intrinsics import built, export, is_tensor, is_unknown, unknown
-from flax.internal import absent, nodes_in, states_of
+from flax.internal import absent, call_or_repeat, nodes_in, states_of
 from flax.nnx import clone, update
 
 from dryfit.libraries.flax.prelude.linen_module import in_turn
@@ -137,6 +137,7 @@ class Node:
 class Module(Node):
     _entry_method = "__call__"
     _input_kind = "jax.Array"
+    _called_through = call_or_repeat
     __getattr__ = absent
 
     def set_attributes(self, *filters, raise_if_not_found=True, **attributes):

@@ -1,11 +1,11 @@
 """NNX's transformations: JAX's own, for functions that may take modules."""
 
 import jax
-from dryfit.intrinsics import export, is_unknown, unknown
+from dryfit.intrinsics import export, is_constant, is_unknown, unknown
 from flax.internal import arrays_in, is_node, with_arrays
 from jax.internal import scan_along
 
-from dryfit.libraries.flax.prelude.nnx_module import Param, state
+from dryfit.libraries.flax.prelude.nnx_module import Param, Rngs, state
 
 
 def _decorating(transform):
@@ -35,8 +35,26 @@ def capture(fn, *kinds, **options):
 
 
 @export("flax.nnx.split_rngs")
-def split_rngs(node=None, **options):
-    return (lambda f: f) if node is None else unknown()
+def split_rngs(node=None, *, splits=None, **options):
+    if node is not None:
+        return unknown()
+    return lambda f: lambda *args, **kwargs: f(*[_split(arg, splits) for arg in args], **kwargs)
+
+
+def _is_rngs(value):
+    return not is_unknown(value) and isinstance(value, Rngs) is True
+
+
+def _split(arg, count):
+    return arg.fork(split=count) if _is_rngs(arg) else arg
+
+
+def _stream_count(args, axes):
+    """The length of the mapped axis, if random streams were split for it."""
+    for arg, axis in zip(args, axes):
+        if _is_rngs(arg) and is_constant(axis) and is_constant(arg._splits):
+            return arg._splits
+    return None
 
 
 @export("flax.nnx.DiffState")
@@ -107,14 +125,14 @@ def _is_tuple(value):
     return not is_unknown(value) and (type(value) is tuple) is True
 
 
-def _vmap(f, in_axes=0, out_axes=0, **options):
+def _vmap(f, in_axes=0, out_axes=0, axis_size=None, **options):
     def one(*args, **kwargs):
-        return _each_result(_stacking, f(*[_unpacked(arg) for arg in args], **kwargs))
-
-    mapped = jax.vmap(one, in_axes, out_axes, **options)
+        return _each_result(_stacking, f(*[_split(_unpacked(arg), None) for arg in args], **kwargs))
 
     def run(*args, **kwargs):
         axes = in_axes if _is_tuple(in_axes) else [in_axes for _ in args]
+        length = _stream_count(args, axes) if axis_size is None else axis_size
+        mapped = jax.vmap(one, in_axes, out_axes, axis_size=length, **options)
         if len(axes) == len(args):
             args = [_slicing(arg, axis) for arg, axis in zip(args, axes)]
         return _each_result(_unpacked, mapped(*args, **kwargs))
