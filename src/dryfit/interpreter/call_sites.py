@@ -6,6 +6,7 @@ import ast
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from dryfit.interpreter.comprehensions import TAKEN_IN_PART
 from dryfit.interpreter.parameters import ANY_KEYWORDS
 from dryfit.interpreter.places import arithmetic, locate, passed
 from dryfit.sizes import Place
@@ -29,9 +30,13 @@ from dryfit.values.structures import tensors_in
 if TYPE_CHECKING:
     from dryfit.interpreter.machine import Machine
 
+_STOP_EARLY = frozenset({"builtins.any", "builtins.all", "builtins.next"})
+
 
 def evaluate_call(cx: Machine, node: ast.Call) -> Value:
     callee = cx.evaluate(node.func)
+    if type(callee) is Native and callee.name in _STOP_EARLY and node.args:
+        node.args[0].__dict__[TAKEN_IN_PART] = True
     args = _positional(cx, node.args) if node.args else []
     kwargs = _keywords(cx, node.keywords) if node.keywords else {}
     place = locate(cx, node)

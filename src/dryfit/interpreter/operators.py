@@ -22,7 +22,7 @@ from dryfit.values import (
     Unknown,
     Value,
 )
-from dryfit.values.containers import MOST_ITEMS, chain, runs_of, total_length
+from dryfit.values.containers import MOST_ITEMS, SomeSizes, chain, runs_of, total_length
 from dryfit.values.conversions import as_size
 from dryfit.values.host import to_host
 from dryfit.values.joins import is_size, join_all
@@ -198,6 +198,8 @@ def _sequences(cx: Machine, sign: str, left: Value, right: Value, in_place: bool
     if len(contents) > MOST_ITEMS:
         runs = runs_of(contents)
         contents = Runs([Run(total_length(runs), join_all([run.sample() for run in runs]))])
+    if isinstance(left, SomeSizes) and not isinstance(right, ListValue):
+        return SomeSizes(contents)
     if isinstance(left, ListValue) or isinstance(contents, Runs):
         result = ListValue(
             contents, "list" if isinstance(left, ListValue) and left.kind != "tuple" else "tuple"

@@ -6,7 +6,7 @@ from dryfit.interpreter.items import as_index, as_span
 from dryfit.shapes.checks import Undecided, unknown_size
 from dryfit.shapes.indexing import Index, Picks, Span, index, slice_length
 from dryfit.shapes.reshaping import inserted_axis
-from dryfit.sizes import Size, Sym
+from dryfit.sizes import Size, Sym, at_most
 from dryfit.values import ListValue, Tensor, Unknown, Value
 from dryfit.values.conversions import as_tensor
 from dryfit.values.tensors import OpenAxes
@@ -104,11 +104,22 @@ def _of_unknown_rank(tensor: Tensor, keys: list[Index]) -> Tensor:
     later = {axis - dropped: size for axis, size in axes.sizes.items() if axis >= len(keys)}
     sizes = dict(enumerate(lengths)) | later
     if not dropped and all(key == Span() for key in keys[1:]):
+        if len(keys) == 1 and _may_cut_vector(axes, keys[0]):
+            return Tensor(None, tensor.dtype, axes=OpenAxes(sizes, axes.most))
         sizes = row_sizes(axes, len(keys) > 1) | sizes
     elif len(keys) < axes.least and -1 in axes.sizes:
         sizes[-1] = axes.sizes[-1]
     most = None if axes.most is None else axes.most - dropped
     return Tensor(None, tensor.dtype, axes=OpenAxes(sizes, most, max(axes.least - dropped, 0)))
+
+
+def _may_cut_vector(axes: OpenAxes, key: Index) -> bool:
+    """Whether a slice may as well take classes from a single one-hot label, as `label[1:]` does."""
+    width = axes.sizes.get(-1)
+    ends = [end for end in key[:2] if end is not None] if isinstance(key, Span) else []
+    if width is None or not ends or any(axis > 0 for axis in axes.sizes):
+        return False
+    return all(isinstance(end, int) and not at_most(width, abs(end)) for end in ends)
 
 
 def row_sizes(axes: OpenAxes, has_rows: bool = False) -> dict[int, Size]:

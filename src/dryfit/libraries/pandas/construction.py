@@ -80,7 +80,7 @@ def aligned_rows(tables: list[Table]) -> Table:
     return Table(unknown_rows(), None, None)
 
 
-def _from_dictionary(cx: Machine, data: DictValue) -> Table:
+def _from_dictionary(cx: Machine, data: DictValue, indexed: bool) -> Table:
     values = [value for _, value in data.entries()]
     lengths = [size for value in values if (size := length_of(cx, value)) is not None]
 
@@ -94,6 +94,14 @@ def _from_dictionary(cx: Machine, data: DictValue) -> Table:
             raise Mismatch("rank", message, value, advice="take one column, or call ravel()")
     for length in lengths[1:]:
         require_equal(lengths[0], length, fault)
+    series = [table_of(value) for value in values if is_table(value)]
+    # Any other value may bring labels of its own, and so more rows.
+    closed = not data.open and len(series) + len(lengths) + sum(map(is_scalar, values)) == len(
+        values
+    )
+    if lengths and series and closed and not indexed:
+        if differ(labelled := aligned_rows(series).rows, lengths[0]):
+            raise fault(labelled, lengths[0])
     if lengths:
         plain = all(length_of(cx, value) is not None or is_scalar(value) for value in values)
         rows = Table(lengths[0], None, None, NUMBERED if plain else None)
@@ -151,14 +159,14 @@ def renamed(cx: Machine, table: Table, names: Value) -> Table:
     return table.with_columns(cx, [column._replace(name=name) for column, name in pairs])
 
 
-def _frame_from(cx: Machine, data: Value, names: Value) -> Table:
+def _frame_from(cx: Machine, data: Value, names: Value, indexed: bool) -> Table:
     if data is None:
         return Table(0, 0, [], NUMBERED)
     if isinstance(data, DictValue) or is_table(data):
         if names is not None:
             raise Undecided  # here the names select columns
         if isinstance(data, DictValue):
-            return _from_dictionary(cx, data)
+            return _from_dictionary(cx, data, indexed)
         table = table_of(data)
         return table.with_columns(cx, [table.only]) if table.width is None else table
     return _from_array(cx, data, names)
@@ -185,7 +193,7 @@ def make_frame(
     cx: Machine, holder: Instance, data: Value, index: Value, columns: Value, dtype: Value
 ) -> None:
     try:
-        table = _frame_from(cx, data, columns)
+        table = _frame_from(cx, data, columns, index is not None)
     except Undecided:
         table = Table(unknown_rows(), None, None).of_width()
     if columns is not None:

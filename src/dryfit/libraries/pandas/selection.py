@@ -104,6 +104,11 @@ def _by_position(cx: Machine, table: Table, width: Size, key: Value) -> Table:
         )
     if columns and isinstance(key, slice) and not any(isinstance(e, Sym) for e in as_span(key)):
         return table.with_columns(cx, columns[as_span(key).as_slice()])
+    picks = key.items if isinstance(key, ListValue) else None
+    if columns and picks:
+        inside = [at for at in picks if isinstance(at, int) and -len(columns) <= at < len(columns)]
+        if len(inside) == len(picks) and not _is_mask(key):
+            return table.with_columns(cx, [columns[at] for at in inside])
     count = _count(width, key)
     return table.of_width(noted(cx, count, f"this takes {counted(count, 'column')}", count, width))
 

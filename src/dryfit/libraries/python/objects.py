@@ -30,7 +30,7 @@ from dryfit.values import (
     Value,
 )
 from dryfit.values.conditions import Test, any_of, question
-from dryfit.values.containers import is_open_mark, mark_open
+from dryfit.values.containers import SomeSizes, is_open_mark, mark_open
 from dryfit.values.host import kind_of
 from dryfit.values.objects import Super
 from dryfit.values.scalars import FileText
@@ -162,6 +162,8 @@ def is_instance(cx: Machine, value: Value, cls: Value) -> Test | bool:
         kinds = cls.cells.get("_kinds", ())
         return any(name in kinds for name in lineage(kind_of(value)))
     if not isinstance(cls, Native | External):
+        return Test(False)
+    if isinstance(value, SomeSizes) and cls.name in ("builtins.list", "builtins.tuple"):
         return Test(False)
     wanted = _kind_names(cx, cls)
     if any(name in wanted for name in lineage(kind_of(value))):
