@@ -13,7 +13,6 @@ from dryfit.fixes.scene import (
     POSSIBLE,
     Candidate,
     Scene,
-    arguments,
     candidate,
 )
 from dryfit.fixes.spelling import before, indentation, keyword, last_name, quoted, replace, sibling
@@ -120,10 +119,7 @@ def _losses(scene: Scene) -> Iterator[Candidate]:
     """The loss that suits the labels, alone and with the metrics that go with it."""
     # Two widths above 1 disagree about the classes, not about how labels are written.
     rank = POSSIBLE if len(scene.sizes) > 1 and min(scene.sizes[:2]) > 1 else EVIDENT
-    # A sigmoid says that yes or no is meant, so the width is what is wrong.
-    made = [found for place, _ in scene.calls[:4] for found in arguments(place)]
-    if any(isinstance(found.value, str) and found.value == "sigmoid" for found in made):
-        rank = POSSIBLE + 1
+    rank = POSSIBLE if scene.ends_in_sigmoid else rank
     for source in {scene.source(place) for place in scene.entries}:
         named = [
             n for n in ast.walk(source.tree) if _word(n) in _FAMILIES and isinstance(n, ast.expr)

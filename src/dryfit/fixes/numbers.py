@@ -71,7 +71,9 @@ def _lone_sizes(scene: Scene) -> Iterator[Candidate]:
     if scene.rule == "loss-target" and any(len(tensor.dims) == 1 for tensor in scene.tensors):
         for tensor in scene.tensors:
             if len(tensor.dims) == 2 and isinstance(tensor.dims[1], int):
-                yield from rewrite(scene, tensor.dims[1], 1, rank=POSSIBLE)
+                is_output = scene.ends_in_sigmoid and tensor.dims[1] in scene.sizes
+                for option in rewrite(scene, tensor.dims[1], 1, rank=POSSIBLE):
+                    yield option._replace(rank=EVIDENT) if is_output else option
     for place in scene.entries[:1] if scene.rule == "invalid-size" else ():
         for found in arguments(place):
             if (

@@ -208,6 +208,12 @@ class Scene:
         places = self.editable([self.fault.place, *self.layers, *[o.place for o in self.history]])
         return [(place, place.node) for place in places if isinstance(place.node, ast.Call)]
 
+    @cached_property
+    def ends_in_sigmoid(self) -> bool:
+        """Then yes or no is meant, so the output's width is likelier wrong than the loss."""
+        given = [found.value for place, _ in self.calls[:4] for found in arguments(place)]
+        return any(isinstance(value, str) and value == "sigmoid" for value in given)
+
     def all_calls(self, *names: str) -> list[tuple[Place, ast.Call]]:
         """The program's calls of some names, those that had a part in the fault first."""
         places = self.editable([*[place for place, _ in self.calls], *self.program.calls[::-1]])
