@@ -11,8 +11,10 @@ from dryfit.interpreter.signals import Stop
 from dryfit.values import MISSING, Class, Function, Instance, Module, Unknown, Value
 from dryfit.values.containers import read
 
+_TENSORS = ("Array", "ndarray", "Tensor")
 
-def annotations_of(definition: Function | Class) -> Iterator[tuple[str, Value]]:
+
+def annotations_of(definition: Function | Class) -> Iterator[tuple[str, ast.expr]]:
     """The annotation of each parameter or field that has no default."""
     if isinstance(definition, Function):
         spec = definition.node.args
@@ -53,9 +55,10 @@ def _settings(cx: Machine, cls: Class) -> Value:
         return cx.call_method(cls, "_of_project")
     if cls.module.library or "__dataclass_fields__" not in cls.cells:
         return None
-    fields = [name for name, _ in annotations_of(cls)]
+    fields = dict(annotations_of(cls))
+    holds_tensors = any(ast.unparse(kind).endswith(_TENSORS) for kind in fields.values())
     sizes = [value for value in map(read, cls.cells.values()) if _is_integer(value)]
-    if len(sizes) < 2 or cls.lookup("__call__") is not MISSING:
+    if holds_tensors or len(sizes) < 2 or cls.lookup("__call__") is not MISSING:
         return None  # a record of results or of state, whose defaults say little
     faults = len(cx.faults)
     made = cx.call(cls, (), {name: Unknown(name) for name in fields})

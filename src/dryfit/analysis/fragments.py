@@ -38,6 +38,8 @@ from dryfit.values.scalars import Spread
 Definition = Function | Class
 # Past this many steps, a model is no longer called just to see it with other sizes.
 _STEPS_TO_SPARE = 120_000
+# Past this many steps in one test, its further cases are left out.
+_STEPS_FOR_CASES = 8_000
 
 
 def check_fragments(cx: Machine, source: Source) -> None:
@@ -284,8 +286,9 @@ class _Fragments:
         from dryfit.analysis.listed_cases import listed_cases
 
         cases = listed_cases(test, skip)
+        limit = min(self.cx.steps + _STEPS_FOR_CASES, _STEPS_TO_SPARE)
         for position, given in enumerate(cases or ()):
-            if not position or self.cx.steps < _STEPS_TO_SPARE:
+            if not position or self.cx.steps < limit:
                 mark = HEAP.mark()
                 self.attempt(callee, test, False, given=given)
                 HEAP.undo(mark)
