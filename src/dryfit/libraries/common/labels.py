@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from dryfit.interpreter import Machine
-from dryfit.sizes import DATA, Origin, Size, lower, origin_of, origins_of, symbol, traced
+from dryfit.sizes import DATA, Origin, Size, lower, origin_of, origins_of, same, symbol, traced
 from dryfit.sizes.origins import NOTE
 from dryfit.sizes.polynomial import lone_symbol
 from dryfit.values import Tensor, Value
+from dryfit.values.dtypes import is_integer
 from dryfit.values.joins import is_size
 
 # The key of `Tensor.extras` that counts labels which are not numbered from 0.
 CLASSES = "<classes>"
 # The key that holds that count, or `None`, for each column of a table that was read whole.
 COLUMN_CLASSES = "<classes of columns>"
-_DRAWN = "drawn"
+# The name of the index with which a loader fetches the items between the first and the last.
+LOADED_ROW = "row"
+_LABEL = "label"
 
 
 class _EveryLabel(Origin):
@@ -34,15 +37,27 @@ def classes_in(labels: Tensor) -> Size | None:
     return counted if is_size(counted) else None
 
 
-def drawn_class(classes: Size) -> Size:
-    """A class that is drawn at random, so that a program which draws often meets them all."""
-    return symbol(_DRAWN, DATA, 0, classes - 1, origin_of(classes))
+def any_label(top: Size, low: int | None = 0) -> Size:
+    """One label or drawn class, as a number that a program which takes many sees reach `top`."""
+    return symbol(_LABEL, DATA, low, top, origin_of(top))
 
 
-def last_drawn(value: Value) -> Size | None:
-    """The largest that a number can be, if it is a `drawn_class` as it was drawn."""
+def label_top(value: Value) -> Size | None:
+    """The `top` of a number or a scalar that is still as `any_label` made it."""
+    if isinstance(value, Tensor) and value.shape == () and value.values:
+        value = value.values[0]
     found = lone_symbol(value)
-    return found.high if found is not None and found.name == _DRAWN else None
+    return found.high if found is not None and found.name == _LABEL else None
+
+
+def note_label(labels: Tensor, key: Value, element: Tensor) -> None:
+    """Where a loader goes through all of an array of labels, an element stands for each of them."""
+    row = lone_symbol(key)
+    if row is None or row.name != LOADED_ROW or labels.top is None or element.shape != ():
+        return
+    # The first and the last row are fetched by themselves.
+    if is_integer(labels.dtype) and row.low == 1 and same(row.high or 0, labels.dims[0] - 2):
+        element.values, element.top = (any_label(labels.top, None),), labels.top
 
 
 def reach(top: Size) -> str:

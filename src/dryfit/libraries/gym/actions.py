@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dryfit.libraries.common.labels import last_drawn
+from dryfit.libraries.common.labels import label_top
 from dryfit.libraries.registry import function
 from dryfit.shapes.checks import Mismatch
 from dryfit.sizes import Size, at_most
@@ -11,7 +11,7 @@ from dryfit.values import Value
 
 @function("gym.internal.require_action")
 def require_action(action: Value, count: Size) -> None:
-    last = last_drawn(action)
+    last = label_top(action)
     if last is not None and at_most(count, last):
         message = f"the action is drawn from {last + 1} choices, but the environment has {count}"
         advice = "give the policy `env.action_space.n` outputs"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dryfit.interpreter import Machine
 from dryfit.interpreter.operators import METHODS
 from dryfit.libraries.common.elementwise import COMPARISONS, combine, is_reshaped
-from dryfit.libraries.common.labels import CLASSES, COLUMN_CLASSES
+from dryfit.libraries.common.labels import CLASSES, COLUMN_CLASSES, note_label
 from dryfit.libraries.common.subscripts import as_keys, subscript
 from dryfit.libraries.numpy.arguments import element, forget_values, require_single
 from dryfit.libraries.numpy.pairs import forget_contents, with_contents
@@ -123,6 +123,7 @@ def get_item(array: Tensor, key: Value) -> Value:
         return held
     if _is_permutation(array, key):
         result.top = array.top
+    note_label(array, key, result)
     match key, (array.extras or {}).get(COLUMN_CLASSES):
         case (slice(start=None, stop=None, step=None), int(column)), tuple(counts):
             result.extras = {CLASSES: counts[column]}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dryfit.libraries.common.labels import drawn_class
+from dryfit.libraries.common.labels import any_label
 from dryfit.libraries.numpy.conversion import item as single_value
 from dryfit.libraries.numpy.conversion import to_list
 from dryfit.libraries.registry import function
@@ -27,7 +27,7 @@ def item(input: Tensor) -> Value:
         input, "`item()`", "reduce it first, with `mean()` or `sum()`, or use `tolist()`"
     )
     classes = (input.extras or {}).get("drawn_from")
-    return drawn_class(classes) if is_size(classes) else single_value(input)
+    return any_label(classes - 1) if is_size(classes) else single_value(input)
 
 
 @function("torch.Tensor.__bool__")

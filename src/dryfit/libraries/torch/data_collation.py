@@ -8,7 +8,7 @@ from math import inf
 
 from dryfit.interpreter import Machine
 from dryfit.libraries.common.elements import with_leading
-from dryfit.libraries.common.labels import top_label
+from dryfit.libraries.common.labels import any_label, label_top, top_label
 from dryfit.libraries.registry import function
 from dryfit.shapes.checks import Mismatch, Shape, Undecided, show
 from dryfit.sizes import (
@@ -20,11 +20,10 @@ from dryfit.sizes import (
     differ,
     kinds,
     same,
-    symbol,
     traced,
     upper,
 )
-from dryfit.sizes.polynomial import lone_symbol, symbols
+from dryfit.sizes.polynomial import symbols
 from dryfit.values import DictValue, ListValue, Record, Run, Runs, Tensor, Unknown, Value
 from dryfit.values.containers import total_length
 from dryfit.values.conversions import as_runs
@@ -34,7 +33,6 @@ from dryfit.values.structures import map_leaves
 from dryfit.values.tensors import tensor_behind
 
 KIND = "torch.Tensor"
-_LABEL = "label"
 _DEEPEST = 6
 # How many names an unknown batch may be unpacked into, and still give each of them its rows.
 _MOST_FIELDS = 6
@@ -117,9 +115,15 @@ def common(items: Sequence[Value]) -> Value:
     return reduce(_common, items)
 
 
+def _is_one_number(value: Value) -> bool:
+    return is_size(value) or (isinstance(value, Tensor) and value.shape == ())
+
+
 def _common(left: Value, right: Value, depth: int = _DEEPEST) -> Value:
-    if left is right or (_label_top(left) is not None and _label_top(right) is not None):
+    if left is right or (label_top(left) is not None and _is_one_number(right)):
         return left
+    if label_top(right) is not None and _is_one_number(left):
+        return right
     if type(left) is Unknown and type(right) is Unknown and left.kind == right.kind:
         return left
     if isinstance(left, Tensor) and isinstance(right, Tensor) and left.kind == right.kind:
@@ -156,15 +160,7 @@ def numbered(cx: Machine, classes: Size, text: str) -> Size:
     return top_label(cx, classes, text)
 
 
-@function("torch.utils.data.internal.any_label")
-def any_label(top: Size) -> Size:
-    """One label, as a number that gives its batch this largest label."""
-    return symbol(_LABEL, DATA, 0, top, getattr(top, "origin", None))
-
-
-def _label_top(value: Value) -> Size | None:
-    found = lone_symbol(value)
-    return found.high if found is not None and found.name == _LABEL else None
+function("torch.utils.data.internal.any_label")(any_label)
 
 
 @function("torch.utils.data.internal.row_at")
@@ -202,7 +198,7 @@ def batch_of(cx: Machine, item: Value, rows: Size, depth: int = _DEEPEST) -> Val
     if isinstance(item, bool) or kind == "bool":
         return _new_batch(cx, rows, "bool")
     if is_size(item):
-        return _new_batch(cx, rows, "int64", _label_top(item))
+        return _new_batch(cx, rows, "int64", label_top(item))
     if isinstance(item, float) or kind == "float":
         # A number that was computed from data may as well be an integer.
         return _new_batch(cx, rows, "float64" if isinstance(item, float) else None)

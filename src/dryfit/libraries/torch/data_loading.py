@@ -13,6 +13,7 @@ from dryfit.findings.faults import Fault
 from dryfit.interpreter import Machine
 from dryfit.interpreter.items import item_at
 from dryfit.interpreter.signals import Abandon
+from dryfit.libraries.common.labels import LOADED_ROW
 from dryfit.libraries.common.streams import Stream, Stretch, as_runs, gathered, postponing, some
 from dryfit.libraries.registry import function
 from dryfit.libraries.torch.data_collation import (
@@ -86,7 +87,11 @@ def _fetched(cx: Machine, dataset: Value, indices: Runs, total: Size) -> list[St
         return _put_off(cx, lambda: cx.get_item(dataset, item_at(indices, position)), times)
 
     def between(start: int, end: Size) -> list[Stretch]:
-        return [] if same(start, end) else [fetch(symbol("i", TRIP, start, end - 1), end - start)]
+        return (
+            []
+            if same(start, end)
+            else [fetch(symbol(LOADED_ROW, TRIP, start, end - 1), end - start)]
+        )
 
     assume_at_most(1, total)
     steps = cx.steps

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dryfit.libraries.common.elementwise import broadcast_all
+from dryfit.libraries.common.labels import note_label
 from dryfit.libraries.common.subscripts import as_keys, subscript
 from dryfit.libraries.numpy.arguments import count_up_to, flat_shape, forget_values
 from dryfit.libraries.numpy.operators import require_fits, require_within
@@ -123,6 +124,7 @@ def _selected(tensor: Tensor, key: Value) -> Tensor:
     if any(isinstance(part, Picks) for part in keys):
         return _picked(tensor, parts, keys)
     result = subscript(tensor, parts)
+    note_label(tensor, key, result)
     if result.shape == () and isinstance(ends := (tensor.extras or {}).get(DRAWN), tuple):
         result.values = (symbol("random", DATA, *ends),)
     return strided(result, _strides_after(tensor, keys)) if len(result.dims) > 1 else result

@@ -13,7 +13,7 @@ from dryfit.libraries.torch.dtypes import complex_of, floating, real, result_dty
 from dryfit.libraries.torch.layout import following
 from dryfit.libraries.torch.naming import augmented, both, free, in_place, method
 from dryfit.shapes.broadcasting import broadcast_to
-from dryfit.shapes.checks import Undecided
+from dryfit.shapes.checks import Undecided, require_rank
 from dryfit.values import ListValue, Tensor, Unknown, Value
 from dryfit.values.conversions import as_tensor
 from dryfit.values.dtypes import is_integer
@@ -179,8 +179,15 @@ def copy_from(input: Tensor, src: Tensor, non_blocking: Value = False) -> Tensor
     return input
 
 
+@in_place("fill")
+def fill(input: Tensor, value: Value) -> Tensor:
+    if isinstance(value, Tensor) and value.shape is not None:
+        require_rank(value.shape, 0, what="the value to fill with")
+    return input
+
+
 @in_place(
-    "zero fill fill_diagonal normal uniform random bernoulli exponential geometric cauchy log_normal"
+    "zero fill_diagonal normal uniform random bernoulli exponential geometric cauchy log_normal"
 )
 def overwrite(input: Tensor, *numbers: Value, **named: Value) -> Tensor:
     return input
