@@ -37,5 +37,6 @@ def install():
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     jax.config.update("jax_disable_most_optimizations", True)
     provide("datasets", load_dataset=_digits)
-    provide("clu", metric_writers=mock.Mock())
+    writer = mock.Mock(spec=["write_scalars"])
+    provide("clu", metric_writers=mock.Mock(create_default_writer=lambda folder: writer))
     absltest.main = _run_tests
