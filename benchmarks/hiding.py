@@ -19,41 +19,9 @@ from dryfit.analysis.check import check_source
 from dryfit.analysis.discovery import discover
 from dryfit.analysis.settings import Settings
 from dryfit.source.files import Unreadable, parse_source, read_source
+from tests.conformance.hidden import hideable, with_hidden
 from tests.oracle.environments import ROOT
 from tests.programs.pages import page_names, read_page
-
-_HIDDEN_BY = "elsewhere.same"
-
-
-def _values(tree):
-    """The expressions that are assigned, passed, returned, iterated over or tested."""
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Assign | ast.Return | ast.keyword):
-            yield node.value
-        elif isinstance(node, ast.Call):
-            yield from node.args
-        elif isinstance(node, ast.For | ast.comprehension):
-            yield node.iter
-        elif isinstance(node, ast.If | ast.IfExp):
-            yield node.test
-        elif isinstance(node, ast.Tuple | ast.List) and isinstance(node.ctx, ast.Load):
-            yield from node.elts
-
-
-def variants(code, chance, count):
-    """Texts of a normalised program with one value hidden, each with the line of that value."""
-    found = [
-        node
-        for node in _values(ast.parse(code))
-        if node is not None and not isinstance(node, ast.Starred | ast.Slice | ast.Yield)
-    ]
-    for node in chance.sample(found, min(count, len(found))):
-        lines = code.encode().split(b"\n")
-        line, start, end = lines[node.lineno - 1], node.col_offset, node.end_col_offset
-        if node.lineno == node.end_lineno:
-            hidden = b"%s((%s))" % (_HIDDEN_BY.encode(), line[start:end])
-            lines[node.lineno - 1] = line[:start] + hidden + line[end:]
-            yield node.lineno, b"\n".join(lines)
 
 
 def _errors(path, content, python2):
@@ -77,8 +45,10 @@ def judge(options, path):
     if _errors(script, code.encode(), source.python2):
         return 0, []  # it works only on a release that nothing in it names
     chance = random.Random(f"{options.seed} {code}")
-    drawn, reports = list(variants(code, chance, options.each)), []
-    for line, content in drawn:
+    found, reports = hideable(code), []
+    drawn = chance.sample(found, min(options.each, len(found)))
+    for node in drawn:
+        line, content = node.lineno, with_hidden(code, node).encode()
         if errors := _errors(script, content, source.python2):
             edited = content.decode().split("\n")[line - 1].strip()
             reports.append(f"{path}:{line}: {edited[:200]}\n    {errors[0]}")

@@ -4,8 +4,18 @@ import argparse
 import sys
 from itertools import groupby
 
+from tests.conformance.hidden import hideable, with_hidden
 from tests.conformance.judge import disagreement, record
 from tests.conformance.tables import read_table, table_names
+
+
+def disagreement_when_hidden(sample, answer):
+    """With one value of a valid call unknown, dryfit may know less, but may not be wrong."""
+    for node in hideable(sample.text) if "gives" in answer else ():
+        text = with_hidden(sample.text, node)
+        if problem := disagreement(sample._replace(text=text, gap=True), answer):
+            return f"{text}\n    {problem}"
+    return None
 
 
 def main():
@@ -14,7 +24,9 @@ def main():
     parser.add_argument("--again", action="store_true", help="run samples that were run before too")
     parser.add_argument("--only", help="one environment")
     parser.add_argument("--most", type=int, default=60, help="disagreements to print for a table")
+    parser.add_argument("--hide", action="store_true", help="make each value unknown in turn")
     options = parser.parse_args()
+    judge = disagreement_when_hidden if options.hide else disagreement
     total = wrong = 0
     for table in table_names():
         if options.tables and not table.startswith(tuple(options.tables)):
@@ -28,7 +40,7 @@ def main():
             answers = record(table, environment, chosen, options.again)
             for sample in chosen:
                 total += 1
-                if problem := disagreement(sample, answers[sample.key]):
+                if problem := judge(sample, answers[sample.key]):
                     wrong, shown = wrong + 1, shown + 1
                     if shown <= options.most:
                         print(f"{table}:{sample.line} [{environment}] {sample.text}\n    {problem}")
