@@ -84,6 +84,14 @@ def test_a_named_module_is_followed_from_its_scripts(project, found, report, mod
     assert [finding.line for finding in dryfit.check(module).findings] == [5]
 
 
+def test_a_program_that_raises_early_says_where(project, report):
+    project({"main.py": "import numpy as np\nassert 2 < 1\nnp.zeros(2) + np.zeros(3)\n"})
+    (file,) = report("main.py")["files"]
+    assert file["notes"] == [
+        "main.py:2 raises an exception, so the rest of main.py was not followed"
+    ]
+
+
 def test_scripts_outside_the_project_are_not_followed(project, found):
     project({"inner/library.py": LIBRARY, "train.py": CALLER.replace("library", "inner.library")})
     assert found("inner/library.py")

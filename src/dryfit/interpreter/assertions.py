@@ -30,11 +30,11 @@ def run_assert(cx: Machine, node: ast.Assert) -> None:
     if isinstance(test, Test):
         test.assume(True)
     elif not test:
-        locate(cx, node)
-        if not cx.frame.library and (found := _mismatch(cx, node.test, False)):
+        place = locate(cx, node)
+        if found := place and _mismatch(cx, node.test, False):
             found[0].raises = "AssertionError"
             cx.fail(*found)
-        raise Thrown(with_bases(["AssertionError"]), Unknown())
+        raise Thrown(with_bases(["AssertionError"]), Unknown()).at(None if found else place)
 
 
 def run_refusal(cx: Machine, node: ast.If, holds: bool, body: Sequence[ast.stmt]) -> None:

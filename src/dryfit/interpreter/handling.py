@@ -35,7 +35,7 @@ def run_raise(cx: Machine, node: ast.Raise) -> None:
     if isinstance(caught, Thrown) and (node.exc is None or value is caught.value):
         raise caught
     fault = caught.fault if isinstance(caught, Thrown) else None
-    raise Thrown(with_bases(class_names(value)), value, fault)
+    raise Thrown(with_bases(class_names(value)), value, fault).at(locate(cx, node))
 
 
 def _catches(cx: Machine, handler: ast.ExceptHandler) -> frozenset[str]:

@@ -63,6 +63,13 @@ class Importer:
         except Stop as stop:
             if isinstance(stop, Thrown) and stop.fault is not None:
                 cx.faults.append(stop.fault)
+            elif isinstance(stop, Thrown) and stop.place and "SystemExit" not in stop.names:
+                path, node = stop.place.path, stop.place.node
+                cell, line = self.sources[path].cell_and_line(node.lineno)
+                where = f"{path}:{f'cell {cell}:' if cell else ''}{line}"
+                cx.note(
+                    f"{where} raises an exception, so the rest of {source.path} was not followed"
+                )
         finally:
             cx.frame, cx.here = outer, here
         return module

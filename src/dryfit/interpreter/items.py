@@ -34,10 +34,12 @@ from dryfit.values.containers import (
     expand,
     is_known_key,
     mark_open,
+    originals,
     possible_keys,
     read,
     runs_of,
     total_length,
+    unknown_runs,
 )
 from dryfit.values.heap import SCOPE
 from dryfit.values.joins import is_size, join, join_all
@@ -240,9 +242,14 @@ def _entry(cx: Machine, mapping: DictValue, key: Value) -> Value:
         if not is_known_key(key) or key not in mapping.cells:
             if all(_is_whole_number(item) for _, item in mapping.entries()):
                 return Unknown(key if isinstance(key, str) else "", "int")
+    if not is_known_key(key) and mapping.factory is not None:
+        mark_open(mapping.cells)  # looking a key up adds it
+        lists = [item for _, item in mapping.entries() if isinstance(item, ListValue)]
+        any_list = ListValue(unknown_runs())
+        any_list.stands_for = lists
+        return any_list if lists and len(lists) == len(mapping.entries()) else Unknown()
     if not is_known_key(key):
-        values = [] if mapping.open or mapping.factory else [item for _, item in mapping.entries()]
-        return join_all(values)
+        return join_all([] if mapping.open else [item for _, item in mapping.entries()])
     found = mapping.get(key)
     if found is not MISSING:
         return found
@@ -257,8 +264,14 @@ def _entry(cx: Machine, mapping: DictValue, key: Value) -> Value:
 
 def set_entry(mapping: DictValue, key: Value, value: Value) -> None:
     key = as_key(key)
+    for original in originals(mapping) if mapping.stands_for else ():
+        if is_known_key(key) and key in original.cells and value is not MISSING:
+            original.cells.put(key, join(original.get(key), value))
+        else:
+            mark_open(original.cells, frozenset([key]) if is_known_key(key) else True)
     if is_known_key(key):
-        mapping.cells.put(key, value)
+        is_weak = mapping.many and key in mapping.cells and value is not MISSING
+        mapping.cells.put(key, join(mapping.get(key), value, widen=True) if is_weak else value)
         return
     for known, item in mapping.entries():
         # A name that is not known is not taken to rebind the program's imports and definitions.

@@ -34,6 +34,12 @@ class Thrown(Stop):
         self.names = names
         self.value = value
         self.fault = fault
+        # The user's `raise` or `assert`, if it was one.
+        self.place: Place | None = None
+
+    def at(self, place: Place | None) -> Thrown:
+        self.place = place
+        return self
 
 
 class Abandon(Stop):

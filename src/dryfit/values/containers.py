@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from dryfit.sizes import LENGTH, TRIP, Origin, Size, Sym, symbol
 from dryfit.values.heap import CONTENTS, ENTRIES, MISSING, Cells
@@ -58,15 +58,21 @@ def total_length(runs: Iterable[Run]) -> Size:
 
 
 class ListValue:
-    """A list, or with another `kind` a range, an iterator or a tuple of unknown length."""
+    """A list, or with another `kind` a range, an iterator or a tuple of unknown length.
 
-    __slots__ = ("cells", "cursor", "kind", "origin")
+    A join `stands_for` one of several lists, and a loop's summary lets one be `many`. A change to either
+    is a change to some list, so it only takes knowledge away.
+    """
+
+    __slots__ = ("cells", "cursor", "kind", "many", "origin", "stands_for")
 
     def __init__(self, contents: Iterable[Value] = (), kind: str = "list") -> None:
         self.cells = Cells(CONTENTS)
         self.cells["items"] = contents if isinstance(contents, Runs) else tuple(contents)
         self.kind = kind
         self.origin: Origin | None = None
+        self.stands_for: Sequence[ListValue] = ()
+        self.many = False
         self.cursor: Cells | None = None
         if kind == "iterator":
             self.cursor = Cells()
@@ -100,7 +106,10 @@ class ListValue:
         return total_length(contents) if isinstance(contents, Runs) else len(contents)
 
     def replace(self, contents: Iterable[Value]) -> None:
+        contents = unknown_runs() if self.many else contents
         self.cells.put("items", contents if isinstance(contents, Runs) else tuple(contents))
+        for original in originals(self) if self.stands_for else ():
+            original.cells.put("items", unknown_runs())
 
     def extend(self, more: Sequence[Value]) -> None:
         """Add items, or `Runs`."""
@@ -142,7 +151,7 @@ class SomeSizes(ListValue):
 class DictValue:
     """A dictionary or a set. If it is `open`, it may hold keys besides those that are known."""
 
-    __slots__ = ("cells", "factory", "kind")
+    __slots__ = ("cells", "factory", "kind", "many", "stands_for")
 
     def __init__(
         self, entries: Iterable[tuple[Value, Value]] = (), kind: str = "dict", open: bool = False
@@ -151,6 +160,8 @@ class DictValue:
         self.cells.update(entries)
         self.kind = kind
         self.factory: Value = None  # a defaultdict's
+        self.stands_for: Sequence[DictValue] = ()
+        self.many = False
         if open:
             self.cells[_OPEN] = True
 
@@ -168,6 +179,19 @@ class DictValue:
 
     def __repr__(self) -> str:
         return f"{self.kind}{dict(self.entries())}"
+
+
+_Container = TypeVar("_Container", ListValue, DictValue)
+
+
+def originals(joined: _Container) -> list[_Container]:
+    """The containers that a joined one `stands_for`. A change to it changes one of them."""
+    found, pending = {}, list(joined.stands_for)
+    while pending:
+        if id(container := pending.pop()) not in found:
+            found[id(container)] = container
+            pending += container.stands_for
+    return list(found.values())
 
 
 def mark_open(cells: Cells, keys: Value = True) -> None:

@@ -119,11 +119,22 @@ def guess(cells: Cells, before: Value, after: Value) -> Trend:
     step = total_length(added)
     items = [run.sample() for run in added]
     item = join_all(items, widen=True)
+    _multiply(item, cells.born)
     if is_size(item):
         item = _any_size(item)
     elif isinstance(item, float | str):
         item = unknown_number() if isinstance(item, float) else Unknown(kind="str")
     return Growing(new, None if MERGED in kinds(step) else step, item)
+
+
+def _multiply(item: Value, since: int, depth: int = 3) -> None:
+    """Let the containers that one trip made stand for those of all trips."""
+    parts = item if isinstance(item, tuple) else ()
+    if isinstance(item, ListValue | DictValue) and item.cells.born > since:
+        item.many = True
+        parts = item.contents if isinstance(item, ListValue) else tuple(item.cells.values())
+    for part in parts if depth else ():
+        _multiply(part, since, depth - 1)
 
 
 def _any_size(like: Size) -> Size:

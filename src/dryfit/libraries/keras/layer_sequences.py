@@ -10,7 +10,15 @@ from dryfit.libraries.keras.layer_settings import Settings
 from dryfit.libraries.registry import function, op
 from dryfit.shapes import products
 from dryfit.shapes.broadcasting import broadcast
-from dryfit.shapes.checks import Mismatch, Shape, Undecided, counted, require_equal, show
+from dryfit.shapes.checks import (
+    Mismatch,
+    Shape,
+    Undecided,
+    counted,
+    require_equal,
+    show,
+    unknown_size,
+)
 from dryfit.sizes import Origin, Size, origins_of, same, traced
 from dryfit.sizes.origins import OPERATION
 from dryfit.values import Instance, Tensor, Value
@@ -104,6 +112,8 @@ def _require_states(cell: Instance, states: list[Tensor], count: int, wanted: Sh
 def attend(query: Tensor, value: Tensor, key: Tensor, additive: bool) -> Value:
     """The result and the scores of attention with one head."""
     if query.shape is None or value.shape is None or key.shape is None:
+        if query.shape is not None and len(query.shape) > 2 and same(query.shape[0], 1):
+            query = Tensor((unknown_size(1), *query.shape[1:]))  # one query serves a whole batch
         return with_last(query, _last(value)), Tensor(None, "float32")
     queries, keys = query.shape, key.shape
     if min(len(queries), len(keys)) < 2:

@@ -80,6 +80,14 @@ def _states(name: str, hx: Value, paired: bool) -> list[Tensor]:
     return [as_tensor(part) for part in as_items(hx)[:2]] if paired else [as_tensor(hx)]
 
 
+def _input_shape(input: Tensor, rank: int, name: str, states: list[Tensor]) -> Shape:
+    """An input of unknown rank has a batch axis, unless the state has none."""
+    unbatched = any(len(state.shape or ()) == rank - 1 for state in states)
+    if unbatched and input.shape is None and input.axes.rank is None:
+        return input.with_rank(rank - 1)
+    return assumed_batched(input, rank, name, exact=-1)
+
+
 def _require_state(name: str, state: Tensor, needed: Shape, input: Shape, first: bool) -> None:
     """`first` says that the layer reads the batch from the input's first axis."""
     if (shape := state.shape) is None:
@@ -123,7 +131,7 @@ def recur(cx: Machine, layer: Instance, input: Tensor, hx: Value, batch_first: V
     names = ("input_size", "hidden_size", "num_layers", "proj_size")
     taken, hidden, depth, projected = (as_size(cx.get_attribute(layer, n)) for n in names)
     directions = _directions(cx, cx.get_attribute(layer, "bidirectional"), layer)
-    shape = assumed_batched(input, 3, name, exact=-1)
+    shape = _input_shape(input, 3, name, _states(name, hx, paired))
     require_rank(shape, 2, 3, f"the input of the {name}")
     _require_features(name, shape, taken, 3)
     first = cx.truth(batch_first)
@@ -145,7 +153,7 @@ def recur(cx: Machine, layer: Instance, input: Tensor, hx: Value, batch_first: V
 @op("torch.nn.internal.recur_once")
 def recur_once(cx: Machine, cell: Instance, input: Tensor, hx: Value = None) -> Value:
     name, paired = cell.cls.name, cx.get_attribute(cell, "_gates") == 4
-    shape = assumed_batched(input, 2, name, exact=-1)
+    shape = _input_shape(input, 2, name, _states(name, hx, paired))
     require_rank(shape, 1, 2, f"the input of the {name}")
     _require_features(name, shape, weight_in(cx, cell, "weight_ih").with_rank(2)[-1], 2)
     needed = (*shape[:-1], weight_in(cx, cell, "weight_hh").with_rank(2)[-1])

@@ -81,7 +81,6 @@ class Lasso(LinearModel):
 @export(
     "sklearn.ensemble.ExtraTrees{Classifier,Regressor}",
     "sklearn.linear_model.RidgeClassifier",
-    "sklearn.gaussian_process.GaussianProcessRegressor",
 )
 class Predictor(Estimator):
     pass
