@@ -23,6 +23,7 @@ from dryfit.values import (
 )
 from dryfit.values.containers import is_open, read
 from dryfit.values.host import kind_of
+from dryfit.values.joins import candidates, join
 from dryfit.values.objects import Super
 
 if TYPE_CHECKING:
@@ -165,6 +166,9 @@ def set_attribute(cx: Machine, target: Value, name: str, value: Value, plain: bo
     elif isinstance(target, Class | Module | Function | Unknown):
         if isinstance(target, Class) and isinstance(value, Function) and value.owner is None:
             value.owner = target
+        for owner in candidates(target):
+            if isinstance(owner, Instance):
+                owner.cells.put(name, join(read(owner.cells.get(name, Unknown())), value))
         target.cells.put(name, value)
     elif isinstance(target, DictValue):
         if (hook := cx.world.member(target.kind, "__setattr__")) is not MISSING:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from dryfit.interpreter.branches import within
-from dryfit.interpreter.escapes import escape, escape_callback, escape_to_base
+from dryfit.interpreter.escapes import escape, escape_callback, escape_callee
 from dryfit.interpreter.failures import expects_failure
 from dryfit.interpreter.natives import call_native
 from dryfit.interpreter.parameters import bind, is_generator
@@ -189,8 +189,8 @@ def _call_unknown(cx: Machine, callee: Value, args: Sequence[Value]) -> Value:
     name = callee.name if isinstance(callee, Unknown) else ""
     harmless = cx.world.is_library(name.partition(".")[0])
     cx.unfollowed += 1
-    if isinstance(callee, Unknown) and isinstance(heir := callee.memo.get(Instance), Instance):
-        escape_to_base(heir)
+    if isinstance(callee, Unknown):
+        escape_callee(callee)
     for arg in args:
         escape_callback(arg)
         if isinstance(arg, Function) and expects_failure(callee):

@@ -18,6 +18,7 @@ from dryfit.values import (
     Value,
 )
 from dryfit.values.containers import mark_open, read
+from dryfit.values.joins import candidates
 
 _MUTATORS = frozenset(
     {"append", "extend", "insert", "pop", "remove", "clear", "update", "add", "setdefault"}
@@ -87,11 +88,25 @@ def escape_to_base(instance: Instance) -> None:
     for cls in instance.cls.mro:
         for name, member in cls.cells.items():
             if isinstance(member, Function) and name != "__init__":
-                escape_callback(Bound(member, instance))
+                escape_callback(Bound(member, instance), 0)
 
 
-def escape_callback(callback: Value) -> None:
+def escape_callee(callee: Unknown) -> None:
+    """An unknown function is called, which may be one of the user's, or a method of one of their objects."""
+    if isinstance(heir := callee.memo.get(Instance), Instance):
+        escape_to_base(heir)
+    for candidate in candidates(callee):
+        escape_callback(candidate)
+    if isinstance(method := callee.memo.get(Bound), tuple):
+        for owner in candidates(method[0]):
+            if isinstance(owner, Instance):
+                escape_callback(Bound(owner.cls.lookup(method[1]), owner))
+
+
+def escape_callback(callback: Value, depth: int = 2) -> None:
     """A function of the user's may now be called at any time: forget what it writes outside itself."""
+    if isinstance(callback, Instance) and callback.cls.lookup("_wraps_func") is True:
+        callback = read(callback.cells.get("func"))
     function = callback.function if isinstance(callback, Bound) else callback
     if not isinstance(function, Function) or function.module.library:
         return
@@ -123,6 +138,12 @@ def escape_callback(callback: Value) -> None:
             assert isinstance(node, ast.Subscript | ast.Attribute)
             if (cell := cell_of(node.value)) is not None:
                 escape(read(cell[0].get(cell[1], MISSING)), 1)
+    callees = [cell_of(node.func) for node in nodes if depth and isinstance(node, ast.Call)]
+    for name, cells in {cell[1]: cell[0] for cell in callees if cell}.items():
+        if isinstance(receiver, Instance) and cells is receiver.cells:
+            escape_callback(Bound(receiver.cls.lookup(name), receiver), depth - 1)
+        else:
+            escape_callback(read(cells.get(name)), depth - 1)
 
 
 def _cells_holding(function: Function, name: str) -> Cells:

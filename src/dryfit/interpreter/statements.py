@@ -21,8 +21,9 @@ from dryfit.interpreter.patterns import run_match
 from dryfit.interpreter.places import arithmetic, locate, passed
 from dryfit.interpreter.signals import Exit, Frame, Guard, OutOfSteps
 from dryfit.interpreter.targets import assign
-from dryfit.sizes import Size
-from dryfit.values import MISSING, Value
+from dryfit.sizes import Size, differ
+from dryfit.values import MISSING, ListValue, Value
+from dryfit.values.containers import runs_of, total_length
 
 if TYPE_CHECKING:
     from dryfit.interpreter.machine import Machine
@@ -126,7 +127,11 @@ def _for(cx: Machine, node: ast.For | ast.AsyncFor) -> None:
 
     def whole() -> None:
         locate(cx, node.iter)
+        contents = iterable.contents if isinstance(iterable, ListValue) else ()
         cx.each(iterable, visit)
+        if isinstance(iterable, ListValue) and iterable.contents is not contents:
+            if differ(iterable.length, total_length(runs_of(contents))):
+                iterable.forget()  # the real loop meets the items that it adds, and skips some
         cx.frame = frame
         run(cx, node.orelse)
 

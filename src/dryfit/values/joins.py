@@ -43,6 +43,8 @@ from dryfit.values.tensors import EITHER, Node, ShapeTuple, Tensor, shape_tuple
 _DEEPEST = 12
 # How many tests one variable stays keyed by.
 _MOST_TESTS = 4
+_CANDIDATES = ("?", "candidates")
+_MOST_CANDIDATES = 32
 
 
 class Choice(Deferred):
@@ -140,7 +142,24 @@ def join(left: Value, right: Value, widen: bool = False, depth: int = _DEEPEST) 
     found = {_scalar_kind(left), _scalar_kind(right)}
     if found <= {"float", "int"}:
         return unknown_number()
-    return Unknown(kind=found.pop() if len(found) == 1 else "")
+    result = Unknown(kind=found.pop() if len(found) == 1 else "")
+    if either := (*_possible(left), *_possible(right)):
+        result.memo[_CANDIDATES] = tuple(dict.fromkeys(either))[:_MOST_CANDIDATES]
+    return result
+
+
+def _possible(value: Value) -> Sequence[Value]:
+    function = value.function if isinstance(value, Bound) else value
+    if isinstance(function, Function | Instance):
+        module = function.module if isinstance(function, Function) else function.cls.module
+        return () if module.library else (value,)
+    return candidates(value)
+
+
+def candidates(value: Value) -> Sequence[Value]:
+    """The user's functions and objects that a join may be. Calling or changing it acts on one of them."""
+    found = value.memo.get(_CANDIDATES) if isinstance(value, Unknown) else None
+    return found if isinstance(found, tuple) else ()
 
 
 def join_all(values: Sequence[Value], widen: bool = False) -> Value:

@@ -171,6 +171,15 @@ def zipped(sources: Sequence[Runs]) -> Runs:
 
 @function("builtins.zip")
 def make_zip(cx: Machine, *iterables: Value, strict: Value = False) -> Value:
+    iterators = [it for it in iterables if isinstance(it, ListValue) and it.kind == "iterator"]
+    if len(iterators) == len(iterables) > 1 and len(set(iterators)) == 1:
+        # One iterator, given several times, is dealt out in groups.
+        runs, count = cx.runs(iterables[0]), len(iterables)
+
+        def group(index: Size) -> Value:
+            return tuple([item_at(runs, index * count + place) for place in range(count)])
+
+        return ListValue(Runs([Run(total_length(runs) // count, at=group)]), "iterator")
     sources = [_finite_runs(cx, iterable) for iterable in iterables]
     # An unknown sequence is taken to be as long as the known ones that it is zipped with.
     known = [

@@ -30,8 +30,9 @@ from dryfit.values import (
     Value,
 )
 from dryfit.values.conditions import Test, any_of, question
-from dryfit.values.containers import SomeSizes, is_open_mark, mark_open
+from dryfit.values.containers import SomeSizes, is_open_mark, mark_open, read
 from dryfit.values.host import kind_of
+from dryfit.values.joins import join_all
 from dryfit.values.objects import Super
 from dryfit.values.scalars import FileText
 
@@ -205,11 +206,22 @@ def is_callable(value: Value) -> Test | bool:
 
 
 @function("builtins.getattr")
-def get_attribute(cx: Machine, value: Value, name: str, default: Value = MISSING) -> Value:
+def get_attribute(cx: Machine, value: Value, name: Value, default: Value = MISSING) -> Value:
+    if not isinstance(name, str):
+        return _any_member(cx, value)
     if default is MISSING:
         return cx.get_attribute(value, name)
     test = has_attribute(cx, value, name)
     return default if test is False else cx.get_attribute(value, name)
+
+
+def _any_member(cx: Machine, value: Value) -> Value:
+    """An attribute whose name is not known. It may be any of an object's own methods."""
+    if cx.frame.library or not isinstance(value, Instance):
+        raise Undecided
+    members = [member for cls in value.cls.mro for member in map(read, cls.cells.values())]
+    methods = [m for m in members if isinstance(m, Function) and not m.name.startswith("__")]
+    return join_all([Unknown(), *[Bound(method, value) for method in methods]])
 
 
 @function("builtins.hasattr")
@@ -259,6 +271,10 @@ def set_attribute(cx: Machine, target: Value, name: Value, value: Value) -> None
     if isinstance(name, str):
         cx.set_attribute(target, name, value)
     elif isinstance(target, Instance):
+        for cls in [cls for cls in target.cls.mro if not cls.module.library]:
+            for key, default in cls.cells.items():
+                if isinstance(default, int | float) and key not in target.cells:
+                    target.cells.put(key, Unknown(key))
         escape(target)
         mark_open(target.cells)
 

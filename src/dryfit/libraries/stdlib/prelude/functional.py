@@ -5,6 +5,8 @@ from dryfit.intrinsics import export, new_size, repeated, unknown
 
 @export("functools.partial")
 class Partial:
+    _wraps_func = True
+
     def __init__(self, func, /, *args, **keywords):
         self.func, self.args, self.keywords = func, args, keywords
 
