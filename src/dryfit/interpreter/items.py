@@ -30,6 +30,7 @@ from dryfit.values import (
 )
 from dryfit.values.containers import (
     NUMBERED,
+    ONE_OF,
     SomeSizes,
     expand,
     is_known_key,
@@ -273,6 +274,12 @@ def set_entry(mapping: DictValue, key: Value, value: Value) -> None:
         is_weak = mapping.many and key in mapping.cells and value is not MISSING
         mapping.cells.put(key, join(mapping.get(key), value, widen=True) if is_weak else value)
         return
+    if isinstance(key, Unknown) and isinstance(keys := key.memo.get(ONE_OF), frozenset):
+        for known in keys & mapping.cells.keys():
+            mapping.cells.put(known, join(mapping.get(known), value))
+        if value is not MISSING:
+            mark_open(mapping.cells, keys)
+            return
     for known, item in mapping.entries():
         # A name that is not known is not taken to rebind the program's imports and definitions.
         defined = mapping.cells.role == SCOPE and isinstance(

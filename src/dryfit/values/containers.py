@@ -140,6 +140,8 @@ def expand(runs: Sequence[Run], most: int = MOST_ITEMS) -> tuple[Value, ...] | N
 _OPEN = object()
 # The open mark of a dictionary in which every key that is not known has an integer, as in a vocabulary.
 NUMBERED = "numbered"
+# The key of `Unknown.memo` that holds the frozen set of keys of which that value is one.
+ONE_OF = "<one of>"
 
 
 class SomeSizes(ListValue):

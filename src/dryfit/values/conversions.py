@@ -10,7 +10,7 @@ from dryfit.sizes.polynomial import unknown_setting
 from dryfit.values.containers import ListValue, Runs, read, runs_of, total_length
 from dryfit.values.dtypes import dtype_named, is_integer, promote
 from dryfit.values.objects import Instance
-from dryfit.values.scalars import External, Unknown, Value
+from dryfit.values.scalars import SINGLE, External, Unknown, Value
 from dryfit.values.tensors import MOST_VALUES, OpenAxes, OpenShape, Tensor, tensor_behind
 from dryfit.values.tensors import PLAIN as PLAIN
 
@@ -39,7 +39,7 @@ def as_tensor(value: Value, depth: int = _DEEPEST) -> Tensor:
     if isinstance(value, OpenShape):
         return Tensor((unknown_size(),), "int64", kind=PLAIN)
     if isinstance(value, Unknown):
-        return tensor_behind(value)
+        return Tensor((), kind=PLAIN) if SINGLE in value.memo else tensor_behind(value)
     if isinstance(value, tuple | ListValue) and depth:
         return _stacked(value, depth - 1)
     if isinstance(value, Instance) and "__tensor__" in value.cells:

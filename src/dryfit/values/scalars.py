@@ -73,6 +73,17 @@ def unknown_number() -> Unknown:
     return Unknown(kind="float", data=True)
 
 
+# The key of `Unknown.memo` that marks a number or a text, where it is not known which.
+SINGLE = "<single>"
+
+
+def unknown_cell() -> Unknown:
+    """A field of a table. As a tensor it has no axes, though it may have a length and slices."""
+    cell = Unknown(data=True)
+    cell.memo[SINGLE] = True
+    return cell
+
+
 def unknown_text() -> Unknown:
     return Unknown(kind="str")
 

@@ -30,7 +30,7 @@ LEVELLED = "the columns have several levels of names"
 class Column(NamedTuple):
     """`name` is `None` if it is not known. `classes` and `top` carry origins.
 
-    `cell` is like each of its values, where those are arrays.
+    `cell` is like each of its values, where those are arrays. `single` says that each is a number or a text.
     """
 
     name: str | int | None = None
@@ -39,6 +39,11 @@ class Column(NamedTuple):
     classes: Size | None = None
     top: Size | None = None
     cell: Tensor | None = None
+    single: bool = False
+
+    @property
+    def is_flat(self) -> bool:
+        return self.single or self.dtype not in (None, "object")
 
     def retyped(self, dtype: str | None = None) -> Column:
         """The column with other values."""
@@ -58,9 +63,12 @@ def column_with(cx: Machine, name: str | int | None, contents: Contents, where: 
 
 
 class Table:
-    """It is never changed. `columns` is `None` if they are not known, and `width` for a series."""
+    """It is never changed. `columns` is `None` if they are not known, and `width` for a series.
 
-    __slots__ = ("columns", "index", "rows", "width")
+    Where `columns` is `None`, `nested` names those that may hold lists or arrays, or is `None` for any.
+    """
+
+    __slots__ = ("columns", "index", "nested", "rows", "width")
 
     def __init__(
         self, rows: Size, width: Size | None, columns: Sequence[Column] | None, index: object = None
@@ -69,6 +77,7 @@ class Table:
         self.width = width
         self.columns = None if columns is None else tuple(columns)
         self.index = object() if index is None else index
+        self.nested: frozenset[str | int] | None = None
 
     @property
     def shape(self) -> Shape:
@@ -85,6 +94,24 @@ class Table:
         if "bool" in found and len(found) > 1:
             return None
         return reduce(promote, found) if found else None
+
+    def nested_names(self) -> frozenset[str | int] | None:
+        """The columns that may hold lists or arrays; `None` for any."""
+        if self.columns is None:
+            return self.nested
+        names = {column.name for column in self.columns if not column.is_flat}
+        return None if None in names else frozenset(n for n in names if n is not None)
+
+    def nesting(self, names: frozenset[str | int] | None) -> Table:
+        result = copy(self)
+        result.nested = names
+        return result
+
+    def unlisted(self, name: str | int | None = None) -> Column:
+        """A column that is not among the known ones."""
+        nested = self.nested_names()
+        flat = nested is not None and (not nested if name is None else name not in nested)
+        return Column(name, single=flat)
 
     def series(self, column: Column) -> Table:
         return Table(self.rows, None, [column], self.index)
@@ -104,7 +131,7 @@ class Table:
 
     def retyped(self, dtype: str | None = None) -> Table:
         """The same rows and columns with other values."""
-        result = copy(self)
+        result = self.nesting(None)
         result.columns = self.columns and tuple([c.retyped(dtype) for c in self.columns])
         return result
 
@@ -116,12 +143,12 @@ class Table:
         return Table(self.rows, self.width, columns, self.index)
 
     def reindexed(self, index: object = None) -> Table:
-        return Table(self.rows, self.width, self.columns, index)
+        return Table(self.rows, self.width, self.columns, index).nesting(self.nested)
 
     def some_rows(self, rows: Size) -> Table:
         """A part of the rows, in which any value may no longer occur."""
         columns = self.columns and [c._replace(classes=None, top=None) for c in self.columns]
-        return Table(rows, self.width, columns)
+        return Table(rows, self.width, columns).nesting(self.nested)
 
 
 def described(columns: Sequence[Column]) -> str:

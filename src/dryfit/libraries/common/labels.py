@@ -50,13 +50,19 @@ def label_top(value: Value) -> Size | None:
     return found.high if found is not None and found.name == _LABEL else None
 
 
+def visits_every_row(key: Value, rows: Size) -> bool:
+    """Whether this is a loader's index. The first and the last row are fetched by themselves."""
+    row = lone_symbol(key)
+    if row is None or row.name != LOADED_ROW:
+        return False
+    return row.low == 1 and same(row.high or 0, rows - 2)
+
+
 def note_label(labels: Tensor, key: Value, element: Tensor) -> None:
     """Where a loader goes through all of an array of labels, an element stands for each of them."""
-    row = lone_symbol(key)
-    if row is None or row.name != LOADED_ROW or labels.top is None or element.shape != ():
+    if labels.top is None or element.shape != () or not labels.shape:
         return
-    # The first and the last row are fetched by themselves.
-    if is_integer(labels.dtype) and row.low == 1 and same(row.high or 0, labels.dims[0] - 2):
+    if is_integer(labels.dtype) and visits_every_row(key, labels.dims[0]):
         element.values, element.top = (any_label(labels.top, None),), labels.top
 
 

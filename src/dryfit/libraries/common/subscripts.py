@@ -94,9 +94,11 @@ def _of_unknown_rank(tensor: Tensor, keys: list[Index]) -> Tensor:
     if len(keys) == 1 and isinstance(keys[0], Picks) and len(keys[0].shape) == 1:
         rows = index((tensor.axes.axis(0),), keys)[0]
         return Tensor(None, tensor.dtype, axes=with_rows(tensor.axes, rows))
-    if not all(isinstance(key, Span | int | Sym) for key in keys):
-        return Tensor(None, tensor.dtype)
     axes = tensor.axes
+    vectors = sum(isinstance(key, Picks) and len(key.shape) == 1 for key in keys)
+    plain = sum(isinstance(key, Span | int | Sym) for key in keys)
+    if plain + (vectors if len(keys) == axes.most else 0) < len(keys):
+        return Tensor(None, tensor.dtype)
     lengths = index(tuple([axes.axis(axis) for axis in range(len(keys))]), keys)
     if len(keys) == axes.most:
         return Tensor(lengths, tensor.dtype)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dryfit.interpreter import Machine
 from dryfit.libraries.common.frames import array_of, holder_of, is_table, store, table_of
 from dryfit.libraries.pandas.calls import METHODS
+from dryfit.libraries.pandas.cells import Row, named_cell
 from dryfit.libraries.pandas.construction import label_count, renamed, require_labelled
 from dryfit.libraries.pandas.methods import combined
 from dryfit.libraries.pandas.selection import get_item, set_item
@@ -31,6 +32,13 @@ _OTHER_ATTRIBUTES = frozenset(
     tz_convert tz_localize unstack xs
     """.split()  # noqa: SIM905
 )
+_OF_SERIES = frozenset(
+    """
+    argmax argmin argsort array autocorr case_when divmod dtype hasnans is_monotonic_decreasing
+    is_monotonic_increasing is_unique item items keys list name nbytes ravel rdivmod repeat
+    searchsorted struct view
+    """.split()  # noqa: SIM905
+)
 
 
 @function("pandas._frames.get_attribute")
@@ -40,6 +48,8 @@ def get_attribute(cx: Machine, holder: Instance, name: str) -> Value:
     table = table_of(holder)
     names = [column.name for column in table.columns or ()]
     is_column = name in names or not name.startswith(("_", "to_", "from_"))
+    if isinstance(table.index, Row) and is_column and name not in _OTHER_ATTRIBUTES | _OF_SERIES:
+        return named_cell(table, name)
     if table.width is not None and is_column and name not in _OTHER_ATTRIBUTES:
         return get_item(cx, holder, name)
     return Unknown(f"pandas.{holder.cls.name}.{name}")

@@ -17,15 +17,27 @@ from dryfit.libraries.common.frames import (
     unknown_rows,
 )
 from dryfit.libraries.pandas.calls import across, frame_of, label, method, table_function
-from dryfit.libraries.pandas.construction import is_scalar, label_count, renamed
+from dryfit.libraries.pandas.construction import factorize, is_scalar, label_count, renamed
 from dryfit.libraries.pandas.selection import filtered, rows_at
 from dryfit.shapes.broadcasting import broadcast_to
 from dryfit.shapes.checks import Mismatch, Undecided, show
 from dryfit.sizes import DATA, OPAQUE, Size, same, symbol
-from dryfit.values import DictValue, Instance, ListValue, Run, Runs, Tensor, Unknown, Value
+from dryfit.values import (
+    DictValue,
+    Instance,
+    ListValue,
+    Run,
+    Runs,
+    Tensor,
+    Unknown,
+    Value,
+    containers,
+)
+from dryfit.values.containers import possible_keys
 from dryfit.values.conversions import as_dtype, is_sequence
 from dryfit.values.dtypes import is_float, is_integer
 from dryfit.values.joins import join_all
+from dryfit.values.scalars import unknown_cell
 
 
 def _is_numeric(dtype: str | None) -> bool:
@@ -48,6 +60,9 @@ def as_matrix(self: Instance) -> Value:
 
 @method("tolist to_list")
 def to_list(cx: Machine, self: Instance) -> Value:
+    table = table_of(self)
+    if table.width is None and table.only.single and table.dtype in (None, "object"):
+        return ListValue(Runs([Run(table.rows, at=lambda _: unknown_cell())]))
     return cx.call_method(array_of(self), "tolist")
 
 
@@ -80,8 +95,13 @@ def astype(self: Instance, dtype: Value, copy: Value = None) -> Table:
 @method("fillna ffill bfill interpolate")
 def fill_missing(self: Instance, value: Value = None, **options: Value) -> Table:
     table = table_of(self)
-    columns = table.columns and [c if c.complete else c.retyped() for c in table.columns]
-    return Table(table.rows, table.width, columns, table.index)
+    simple = is_scalar(value)
+    columns = table.columns and [
+        c if c.complete else Column(c.name, single=simple and c.is_flat) for c in table.columns
+    ]
+    return Table(table.rows, table.width, columns, table.index).nesting(
+        table.nested if simple else None
+    )
 
 
 @method("replace clip round abs diff pct_change cumsum cumprod rank where mask")
@@ -236,7 +256,15 @@ def apply(cx: Machine, self: Instance, func: Value, axis: Value = 0) -> Table:
             if isinstance(cell, Tensor) and cell.kind == "np.ndarray" and cell.shape:
                 column = column._replace(cell=cell)
             return table.series(column)
-    return table.retyped()
+        flat = all(map(is_scalar, results))
+    else:
+        flat = isinstance(func, DictValue) and _holds_scalars(func)
+    return table.series(Column(table.only.name, single=flat))
+
+
+def _holds_scalars(mapping: DictValue) -> bool:
+    known = all(is_scalar(item) for _, item in mapping.entries())
+    return known and (not mapping.open or possible_keys(mapping.cells) == containers.NUMBERED)
 
 
 def _if_float(dtype: str | None) -> str | None:
@@ -327,6 +355,11 @@ def count_distinct(self: Instance) -> Size:
     if table.width is not None:
         raise Undecided
     return symbol("distinct", DATA) if table.only.classes is None else table.only.classes
+
+
+@method("factorize")
+def codes(cx: Machine, self: Instance, **options: Value) -> Value:
+    return factorize(cx, self)
 
 
 @method("unique")

@@ -179,7 +179,11 @@ def read_csv(cx: Machine, filepath_or_buffer: Value, sep: Value = ",", **options
     except Undecided:
         cx.note(f"the sizes in {file_name(filepath_or_buffer)} are unknown with these arguments")
         found = None
-    return found or _unseen_table(cx, layout)
+    table = found or _unseen_table(cx, layout)
+    if "converters" in options:
+        return table
+    columns = table.columns and [column._replace(single=True) for column in table.columns]
+    return Table(table.rows, table.width, columns, table.index).nesting(frozenset())
 
 
 @table_function("pandas.read_table")

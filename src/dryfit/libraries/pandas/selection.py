@@ -18,12 +18,13 @@ from dryfit.libraries.common.frames import (
     unknown_rows,
 )
 from dryfit.libraries.pandas.calls import across, frame_of, label, labels, method, unwrapped
+from dryfit.libraries.pandas.cells import cell_of, column_named, named_cell, row_of
 from dryfit.libraries.pandas.construction import aligned_rows, column_from, is_scalar, length_of
 from dryfit.libraries.registry import function
 from dryfit.shapes.checks import Mismatch, Undecided, counted, show
 from dryfit.shapes.indexing import require_position, slice_length
 from dryfit.sizes import DATA, MERGED, Size, Sym, differ, kinds, origins_of, same, symbol
-from dryfit.values import Instance, ListValue, Tensor, Unknown, Value
+from dryfit.values import External, Instance, ListValue, Tensor, Unknown, Value
 from dryfit.values.conversions import as_tensor
 from dryfit.values.dtypes import is_integer
 from dryfit.values.joins import is_size
@@ -47,18 +48,11 @@ def _is_name(key: Value) -> bool:
     return label(key) is not None or (isinstance(key, Unknown) and key.kind == "str")
 
 
-def _column(table: Table, name: str | int | None) -> Column:
-    found = [column for column in table.columns or () if name is not None and column.name == name]
-    if len(found) > 1:
-        raise Undecided
-    return found[0] if found else Column(name)
-
-
 def _by_name(cx: Machine, table: Table, key: Value) -> Table:
     if any(origin.text == LEVELLED for origin in origins_of([table.width])):
         raise Undecided  # a name selects all the columns below it
     if _is_name(key):
-        return table.series(_column(table, label(key)))
+        return table.series(column_named(table, label(key)))
     key = unwrapped(key)
     if isinstance(key, slice):
         names = [column.name for column in table.columns or ()]
@@ -75,12 +69,17 @@ def _by_name(cx: Machine, table: Table, key: Value) -> Table:
     if not all(_is_name(run.sample()) for run in key.runs):
         raise Undecided  # it may be a mask
     if key.items is None:
-        return table.of_width(key.length)
-    return table.with_columns(cx, [_column(table, name) for name in labels(key)])
+        return table.of_width(key.length).nesting(table.nested_names())
+    return table.with_columns(cx, [column_named(table, name) for name in labels(key)])
 
 
 def _is_position(key: Value) -> bool:
     return is_size(key) or (isinstance(key, Tensor) and key.shape == ())
+
+
+def _is_numbered(table: Table, key: Value) -> bool:
+    """Whether a label is that of exactly one row."""
+    return table.index == NUMBERED and is_size(key)
 
 
 def _count(length: Size, key: Value) -> Size:
@@ -100,7 +99,7 @@ def _by_position(cx: Machine, table: Table, width: Size, key: Value) -> Table:
             require_position((table.rows, width), 1, key)
         known = columns and isinstance(key, int) and -len(columns) <= key < len(columns)
         return table.series(
-            columns[key] if columns and known and isinstance(key, int) else Column()
+            columns[key] if columns and known and isinstance(key, int) else table.unlisted()
         )
     if columns and isinstance(key, slice) and not any(isinstance(e, Sym) for e in as_span(key)):
         return table.with_columns(cx, columns[as_span(key).as_slice()])
@@ -110,7 +109,8 @@ def _by_position(cx: Machine, table: Table, width: Size, key: Value) -> Table:
         if len(inside) == len(picks) and not _is_mask(key):
             return table.with_columns(cx, [columns[at] for at in inside])
     count = _count(width, key)
-    return table.of_width(noted(cx, count, f"this takes {counted(count, 'column')}", count, width))
+    count = noted(cx, count, f"this takes {counted(count, 'column')}", count, width)
+    return table.of_width(count).nesting(table.nested_names())
 
 
 def rows_at(table: Table, key: Value) -> Table:
@@ -146,6 +146,10 @@ def get_item(cx: Machine, holder: Instance, key: Value) -> Value:
             message = f"a frame {show(table.shape)} takes names as its index, not one for each axis"
             advice = "select by position with `.iloc[...]`, or take `.values` first"
             raise Mismatch("index", message, holder, advice=advice, raises="TypeError KeyError")
+    if table.width is None and _is_numbered(table, key):
+        return cell_of(table, key)
+    if table.width is None and isinstance(key, str):
+        return named_cell(table, key)
     result = holder_of(cx, _by_name(cx, frame_of(holder), key))
     if _is_name(key):
         result.cells["_frame"] = holder
@@ -171,9 +175,11 @@ def at_positions(cx: Machine, holder: Instance, key: Value) -> Value:
         table = _by_position(cx, table, table.width, columns)
     if not _is_position(rows):
         return holder_of(cx, rows_at(table, rows))
-    if table.width is None:
-        return Unknown(data=True)
-    return holder_of(cx, Table(table.width, None, [Column(None, table.dtype)]))
+    return _one_row(cx, table, rows)
+
+
+def _one_row(cx: Machine, table: Table, key: Value) -> Value:
+    return cell_of(table, key) if table.width is None else holder_of(cx, row_of(table, key))
 
 
 @function("pandas._frames.at_labels")
@@ -183,6 +189,10 @@ def at_labels(cx: Machine, holder: Instance, key: Value) -> Value:
     if table.width is not None:
         table = _by_name(cx, table, columns)
     if _is_mask(rows) or (isinstance(rows, slice) and rows == _EVERYTHING):
+        return holder_of(cx, rows_at(table, rows))
+    if _is_numbered(table, rows):
+        return _one_row(cx, table, rows)
+    if table.index == NUMBERED and isinstance(rows, Tensor) and is_integer(rows.dtype):
         return holder_of(cx, rows_at(table, rows))
     if not isinstance(rows, slice) and not length_of(cx, rows):
         raise Undecided  # one label gives a row, or several if the index repeats it
@@ -201,6 +211,10 @@ def _require_columns(table: Table, key: Value, array: Tensor) -> None:
     if differ(count, array.dims[1]):
         message = f"an array of shape {show(array.shape)} does not fit {counted(count, 'column')}"
         raise Mismatch("shape-mismatch", message, array.dims[1], array)
+
+
+def _is_flat(cx: Machine, values: Value) -> bool:
+    return is_scalar(values) or column_from(cx, None, values).is_flat
 
 
 def _assigned(cx: Machine, table: Table, key: Value, value: Value) -> Table:
@@ -229,15 +243,22 @@ def _assigned(cx: Machine, table: Table, key: Value, value: Value) -> Table:
         )
         raise Mismatch("sample-count", message, length, table.rows)
     name, columns = label(key), table.columns
-    if columns is None or name is None:
+    if name is None:
         return table.of_width()
+    flat, nested = _is_flat(cx, value), table.nested_names()
+    widened = table.of_width()
+    if nested is not None:
+        widened = widened.nesting(nested - {name} if flat else nested | {name})
+    if columns is None:
+        return widened
     fits = not is_table(value) or table_of(value).index == table.index
     fits = fits and (not is_table(value) or same(table_of(value).rows, table.rows))
     new = column_from(cx, name, value) if fits and not is_scalar(value) else Column(name)
+    new = new._replace(single=flat)
     if any(column.name == name for column in columns):
         return table.with_columns(cx, [new if old.name == name else old for old in columns])
     if any(column.name is None for column in columns):
-        return table.of_width()
+        return widened
     return table.with_columns(cx, [*columns, new])
 
 
@@ -294,7 +315,8 @@ def without(cx: Machine, table: Table, dropped: Value, strict: bool = True) -> T
     present = [column.name for column in table.columns or [Column()]]
     if set(names) <= set(present) or (not strict and None not in present):
         return table.with_columns(cx, [c for c in table.columns or () if c.name not in names])
-    return table.of_width(table.width - len(set(names)) if strict and None in present else None)
+    width = table.width - len(set(names)) if strict and None in present else None
+    return table.of_width(width).nesting(table.nested_names())
 
 
 @method("drop")
@@ -324,7 +346,7 @@ def pop(cx: Machine, self: Instance, item: Value) -> Value:
         forget(self)
         raise Undecided
     store(self, without(cx, table, item))
-    return table.series(_column(table, label(item)))
+    return table.series(column_named(table, label(item)))
 
 
 @method("set_index")
@@ -360,12 +382,24 @@ def filter_columns(cx: Machine, self: Instance, items: ListValue) -> Table:
     if None in names:
         raise Undecided
     kept = names if None in present else [name for name in names if name in present]
-    return table.with_columns(cx, [_column(table, name) for name in dict.fromkeys(kept)])
+    return table.with_columns(cx, [column_named(table, name) for name in dict.fromkeys(kept)])
 
 
 @method("select_dtypes")
-def select_by_dtype(self: Instance, include: Value = None, exclude: Value = None) -> Table:
-    return frame_of(self).of_width()
+def select_by_dtype(
+    cx: Machine, self: Instance, include: Value = None, exclude: Value = None
+) -> Table:
+    """Only the split into numbers and texts is followed."""
+    table, chosen = frame_of(self), include if exclude is None else exclude
+    columns = table.columns or [Column()]
+    plain = all(column.dtype in ("int64", "float64", "object") for column in columns)
+    if isinstance(chosen, ListValue) and len(chosen.items or ()) == 1:
+        chosen = chosen.runs[0].sample()
+    name = chosen.name.rpartition(".")[2] if isinstance(chosen, External) else chosen
+    if not plain or name != "number" or None not in (include, exclude):
+        return table.of_width().nesting(table.nested_names())
+    numbers = exclude is None
+    return table.with_columns(cx, [c for c in columns if (c.dtype != "object") == numbers])
 
 
 @method("join")

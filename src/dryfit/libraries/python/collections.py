@@ -10,7 +10,14 @@ from dryfit.libraries.registry import function
 from dryfit.shapes.checks import Undecided
 from dryfit.sizes import LENGTH, symbol
 from dryfit.values import MISSING, Bound, DictValue, Instance, ListValue, Run, Runs, Unknown, Value
-from dryfit.values.containers import is_known_key, mark_open, runs_of, unknown_runs
+from dryfit.values.containers import (
+    ONE_OF,
+    is_known_key,
+    mark_open,
+    possible_keys,
+    runs_of,
+    unknown_runs,
+)
 from dryfit.values.conversions import as_items
 from dryfit.values.joins import join_all
 
@@ -158,7 +165,10 @@ def dict_values(mapping: DictValue) -> Value:
 
 @function("dict.{items,iteritems}")
 def dict_items(mapping: DictValue) -> Value:
-    return _view(mapping, list(mapping.entries()), (Unknown(), Unknown()))
+    key = Unknown()
+    if isinstance(others := possible_keys(mapping.cells), frozenset):
+        key.memo[ONE_OF] = others
+    return _view(mapping, list(mapping.entries()), (key, Unknown()))
 
 
 @function("dict.get")

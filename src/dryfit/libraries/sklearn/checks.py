@@ -203,7 +203,21 @@ def confusion_matrix(cx: Machine, y_true: Value, y_pred: Value, **options: Value
     return Tensor((classes, classes), "int64" if options.get("normalize") is None else None)
 
 
-@function("sklearn.metrics.{roc_auc_score,average_precision_score,log_loss}")
+@function("sklearn.metrics.roc_auc_score")
+def area_score(cx: Machine, y_true: Value, y_score: Value, **options: Value) -> Value:
+    """Scores for each class need labels of the same width, or else `multi_class`."""
+    common_rows(cx, y_true, y_score)
+    wanted, found = _outputs(y_true), _outputs(y_score)
+    if wanted == 1 and found is not None and below(1, found):
+        if found == 2 or "multi_class" not in options:
+            shape = show(_array(y_score).shape)
+            message = f"roc_auc_score needs one score for each label, but the scores are {shape}"
+            advice = "of two classes take the column [:, 1]; for more, pass multi_class='ovr'"
+            raise Mismatch("loss-target", message, found, advice=advice)
+    return Unknown(data=True)
+
+
+@function("sklearn.metrics.{average_precision_score,log_loss}")
 def ranking_score(cx: Machine, y_true: Value, y_score: Value, **options: Value) -> Value:
     common_rows(cx, y_true, y_score)
     return Unknown(data=True)

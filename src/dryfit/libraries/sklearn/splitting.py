@@ -79,7 +79,8 @@ def _part(cx: Machine, data: Value, rows: Size, index: object, random: bool) -> 
             c if random and _holds_all(c.classes, rows) else c._replace(classes=None, top=None)
             for c in table.columns
         ]
-        return holder_of(cx, Table(rows, table.width, columns, (index, table.index)))
+        chosen = Table(rows, table.width, columns, (index, table.index))
+        return holder_of(cx, chosen.nesting(table.nested))
     if isinstance(data, tuple | ListValue):
         runs = as_runs(data)
         return ListValue(Runs([Run(rows, at=lambda _: join_all([run.sample() for run in runs]))]))

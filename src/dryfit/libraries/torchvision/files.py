@@ -104,12 +104,16 @@ def make_grid(
     if not differ(channels, 1):
         channels = 3 if same(channels, 1) else unknown_size(1, "channels")
     if not differ(count, 1):
-        sides = (height, width) if same(count, 1) else unknown_sides()
+        sides = (height, width) if same(count, 1) else (_at_least(height), _at_least(width))
         return Tensor((channels, *sides), images.dtype)
     across = minimum(nrow, count)
     down = ceil_divide(count, across)
     sides = (down * (height + padding) + padding, across * (width + padding) + padding)
     return Tensor((channels, *sides), images.dtype)
+
+
+def _at_least(side: Size) -> Size:
+    return unknown_size(side if isinstance(side, int) else 1)
 
 
 @function("torchvision.utils.save_image", renamed={"filename": "fp"})

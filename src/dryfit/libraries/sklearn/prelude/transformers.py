@@ -10,6 +10,7 @@ from dryfit.intrinsics import (
     is_constant,
     is_unknown,
     new_size,
+    noted,
     same,
     shape_of,
     tensor,
@@ -165,11 +166,21 @@ class PolynomialFeatures(Transformer):
 
 @export("sklearn.feature_extraction.text.{Count,Tfidf}Vectorizer")
 class Vectorizer:
-    def __init__(self, *settings, **options):
+    def __init__(self, *settings, max_features=None, vocabulary=None, **options):
+        self.max_features, self.vocabulary = max_features, vocabulary
         self._words = new_size("data", 1, name="words")
 
+    def set_params(self, **options):
+        self.max_features = None
+        return self
+
     def fit(self, raw_documents, y=None):
-        self._words = new_size("data", 1, name="words")
+        most = self.max_features
+        if most is None or not is_constant(most) or self.vocabulary is not None:
+            self._words = new_size("data", 1, name="words")
+        else:
+            words = new_size("data", 1, most, name="words")
+            self._words = noted(words, f"max_features keeps at most {most} words", most)
         return self
 
     def transform(self, raw_documents):
