@@ -129,13 +129,8 @@ def _pull(cx: Machine, source: Instance, body: Callable[[Value], None]) -> None:
 
 def _likeness(value: Value) -> object:
     """Equal for values that a loop cannot tell apart."""
-    if (
-        isinstance(value, Tensor)
-        and value.node is None
-        and value.values is None
-        and not value.extras
-    ):
-        return (value.shape or id(value), value.dtype, value.kind)
+    if isinstance(value, Tensor) and value.node is None and value.values is None:
+        return (value.shape or id(value), value.dtype, value.kind, value.extras or None)
     return tuple(map(_likeness, value)) if type(value) is tuple else id(value)
 
 
