@@ -73,7 +73,7 @@ def _measured_tensors(cx: Machine, test: ast.expr) -> list[Tensor]:
             subject = node.value
         elif isinstance(node, ast.Call) and getattr(node.func, "id", "") == "len" and node.args:
             subject = node.args[0]
-        if isinstance(subject, ast.Name | ast.Attribute):
+        if isinstance(subject, (ast.Name, ast.Attribute)):
             found.append(cx.evaluate(subject))
     return [value for value in found if isinstance(value, Tensor)]
 

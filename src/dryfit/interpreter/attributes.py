@@ -41,7 +41,7 @@ def get_attribute(cx: Machine, value: Value, name: str) -> Value:
         return found
     if is_complete(value):
         cx.throw("AttributeError")
-    if isinstance(value, Instance | Class | Module):
+    if isinstance(value, (Instance, Class, Module)):
         owner = value.cls.name if isinstance(value, Instance) else value.name
         found = cx.unknown_attributes.setdefault((value, name), Unknown(f"{owner}.{name}"))
     else:
@@ -59,7 +59,7 @@ def is_complete(value: Value) -> bool:
         return value.cls.complete and not is_open(value.cells)
     if isinstance(value, Class):
         return value.complete
-    return not isinstance(value, Unknown | Tensor | Module | Native | Super)
+    return not isinstance(value, (Unknown, Tensor, Module, Native, Super))
 
 
 def find_attribute(cx: Machine, value: Value, name: str) -> Value:
@@ -88,7 +88,7 @@ def _of_kind(cx: Machine, value: Value, name: str) -> Value:
     member = cx.world.member(kind_of(value), name)
     if isinstance(member, Native) and member.attribute:
         return cx.call(member, (value,))
-    return Bound(member, value) if isinstance(member, Native | Function) else member
+    return Bound(member, value) if isinstance(member, (Native, Function)) else member
 
 
 def _of_definition(cx: Machine, value: Value, name: str) -> Value:
@@ -99,7 +99,7 @@ def _of_definition(cx: Machine, value: Value, name: str) -> Value:
         return found
     if isinstance(value, Super):
         receiver = value.receiver
-        cls = receiver.cls if isinstance(receiver, Instance | Record) else receiver
+        cls = receiver.cls if isinstance(receiver, (Instance, Record)) else receiver
         found = (cls if isinstance(cls, Class) else value.after).lookup(name, value.after)
         if found is MISSING and not value.after.foreign:
             found = cx.world.member("object", name)
@@ -119,7 +119,7 @@ def _of_definition(cx: Machine, value: Value, name: str) -> Value:
 
 
 def _bound(cx: Machine, member: Value, receiver: Value, cls: Value) -> Value:
-    if isinstance(member, Function | Native):
+    if isinstance(member, (Function, Native)):
         return Bound(member, receiver)
     if isinstance(member, Descriptor):
         if member.kind == "property":
@@ -163,7 +163,7 @@ def set_attribute(cx: Machine, target: Value, name: str, value: Value, plain: bo
                 target.cells.put(key, content)
         else:
             target.cells.put(name, value)
-    elif isinstance(target, Class | Module | Function | Unknown):
+    elif isinstance(target, (Class, Module, Function, Unknown)):
         if isinstance(target, Class) and isinstance(value, Function) and value.owner is None:
             value.owner = target
         for owner in candidates(target):

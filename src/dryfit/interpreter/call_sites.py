@@ -67,7 +67,7 @@ def evaluate_call(cx: Machine, node: ast.Call) -> Value:
 
 def _is_users(callee: Value) -> bool:
     callee = callee.function if isinstance(callee, Bound) else callee
-    return isinstance(callee, Function | Class) and not callee.module.library
+    return isinstance(callee, (Function, Class)) and not callee.module.library
 
 
 def _positional(cx: Machine, nodes: Sequence[ast.expr]) -> list[Value]:
@@ -111,7 +111,7 @@ def _count(cx: Machine, place: Place, callee: Value, operands: list[Value], resu
     if isinstance(callee, Native):
         if callee.operation or (cx.world.makes_tensors(callee.name) and isinstance(result, Tensor)):
             cx.tally.observe(place, operands, result, callee.operation)
-    elif isinstance(callee, Function | Class):
+    elif isinstance(callee, (Function, Class)):
         if callee.module.library and cx.world.makes_tensors(callee.module.name):
             cx.tally.observe(place, operands, result, False)
     elif isinstance(callee, Unknown):

@@ -20,7 +20,7 @@ def _carried(loop: ast.For | ast.AsyncFor) -> list[str]:
     carried = []
     for statement in loop.body:
         names = [name for name in ast.walk(statement) if isinstance(name, ast.Name)]
-        if isinstance(statement, ast.Assign | ast.AugAssign):
+        if isinstance(statement, (ast.Assign, ast.AugAssign)):
             updates = isinstance(statement, ast.AugAssign)
             loaded |= {name.id for name in names if updates or isinstance(name.ctx, ast.Load)}
         written = {name.id for name in names if isinstance(name.ctx, ast.Store)}

@@ -84,7 +84,7 @@ def compare(cx: Machine, sign: str, left: Value, right: Value) -> Value:
     if sign in ("in", "not in"):
         answer = _contains(cx, right, left)
         return answer if sign == "in" else negate(answer)
-    if isinstance(left, int | Sym) and isinstance(right, int | Sym):
+    if isinstance(left, (int, Sym)) and isinstance(right, (int, Sym)):
         return compare_sizes(sign, left, right)
     if left is not None and right is not None:
         result = by_method(cx, sign, left, right)
@@ -122,11 +122,11 @@ def _identical(left: Value, right: Value) -> Test | bool:
             return _ask(subject, "is", other)
     if isinstance(left, Sym) or isinstance(right, Sym):
         return (
-            isinstance(left, int | Sym)
-            and isinstance(right, int | Sym)
+            isinstance(left, (int, Sym))
+            and isinstance(right, (int, Sym))
             and compare_sizes("==", left, right)
         )
-    plain = isinstance(left, int | str) and isinstance(left, bool) == isinstance(right, bool)
+    plain = isinstance(left, (int, str)) and isinstance(left, bool) == isinstance(right, bool)
     return plain and left == right
 
 
@@ -134,7 +134,7 @@ def equal_values(cx: Machine, left: Value, right: Value, depth: int = _DEEPEST) 
     """Equality as containers use it: a tensor equals only itself."""
     if left is right:
         return True
-    if isinstance(left, int | Sym) and isinstance(right, int | Sym):
+    if isinstance(left, (int, Sym)) and isinstance(right, (int, Sym)):
         return compare_sizes("==", left, right)
     for subject, other in ((left, right), (right, left)):
         if isinstance(subject, Unknown):
@@ -143,12 +143,12 @@ def equal_values(cx: Machine, left: Value, right: Value, depth: int = _DEEPEST) 
             return truth(cx, cx.call_method(subject, "__eq__", other))
         if isinstance(subject, Sym) and isinstance(other, float):
             return Test(False)
-        if isinstance(subject, Tensor) and isinstance(other, int | float | Sym):
+        if isinstance(subject, Tensor) and isinstance(other, (int, float, Sym)):
             return truth(cx, compare(cx, "==", subject, other))
-        if isinstance(subject, ShapeTuple) and isinstance(other, int | Sym):
+        if isinstance(subject, ShapeTuple) and isinstance(other, (int, Sym)):
             if cx.world.member(subject.kind, "__equals_size__") is True:
                 return equal_values(cx, subject, (other,))
-    if isinstance(left, tuple | ListValue) and isinstance(right, tuple | ListValue) and depth:
+    if isinstance(left, (tuple, ListValue)) and isinstance(right, (tuple, ListValue)) and depth:
         return _equal_sequences(cx, left, right, depth - 1)
     if isinstance(left, DictValue) and isinstance(right, DictValue) and depth:
         if left.open or right.open:
@@ -172,7 +172,7 @@ def _unknown_equal(subject: Unknown, other: Value) -> Test | bool:
         and (theirs := as_dtype(other))
     ):
         return mine == theirs
-    if isinstance(other, int | Sym) and isinstance(size := subject.memo.get(Sym), int | Sym):
+    if isinstance(other, (int, Sym)) and isinstance(size := subject.memo.get(Sym), (int, Sym)):
         return compare_sizes("==", size, other) if lower(other) > 0 else _ask(subject, "==", other)
     if isinstance(other, str):
         # One string rules out the others.
@@ -208,7 +208,7 @@ def _ordered(sign: str, left: Value, right: Value) -> Test | bool:
         return bool(getattr(operator, METHODS[sign])(to_host(left), to_host(right)))
     except (Undecided, TypeError):
         pass
-    if isinstance(left, Ratio) and isinstance(right, int | Sym) and lower(left.denominator) > 0:
+    if isinstance(left, Ratio) and isinstance(right, (int, Sym)) and lower(left.denominator) > 0:
         return compare_sizes(sign, left.numerator, right * left.denominator)
     if isinstance(left, Unknown):
         return _ask(left, sign, right)
@@ -229,7 +229,7 @@ def _contains(cx: Machine, container: Value, item: Value) -> Test | bool:
         return item in container
     if isinstance(container, Instance) and container.cls.lookup("__contains__") is not MISSING:
         return truth(cx, cx.call_method(container, "__contains__", item))
-    if isinstance(container, tuple | ListValue):
+    if isinstance(container, (tuple, ListValue)):
         items = container.items if isinstance(container, ListValue) else container
         if items is not None:
             return any_of([equal_values(cx, item, known) for known in items])

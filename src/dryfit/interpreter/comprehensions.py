@@ -55,7 +55,7 @@ def comprehend(
         outer.captured = outer.captured or inner.captured
         if not inner.captured:
             inner.cells.retire()
-    return entries if isinstance(node, ast.DictComp | ast.SetComp) else items
+    return entries if isinstance(node, (ast.DictComp, ast.SetComp)) else items
 
 
 def _clauses(cx: Machine, clauses: Sequence[ast.comprehension], emit: Callable[[], None]) -> None:

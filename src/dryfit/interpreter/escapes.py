@@ -67,7 +67,7 @@ def _escape_object(instance: Instance, depth: int) -> None:
                 or isinstance(item, DictValue)
             ):
                 escape(item, depth - 1)
-            if item is None or (settings and isinstance(item, int | float | str | tuple)):
+            if item is None or (settings and isinstance(item, (int, float, str, tuple))):
                 instance.cells.put(name, Unknown(str(name)))
         mark_open(instance.cells)
 
@@ -81,9 +81,9 @@ def escape_to_base(instance: Instance) -> None:
             continue  # its parts, such as layers, are taken to stay
         if (library and str(name).startswith("_")) or (isinstance(item, Tensor) and item.node):
             continue  # a prelude's own state, or a part of a graph
-        if isinstance(item, ListValue | DictValue):
+        if isinstance(item, (ListValue, DictValue)):
             escape(item, 1)
-        elif item is None or isinstance(item, int | float | str | tuple | Sym | Tensor):
+        elif item is None or isinstance(item, (int, float, str, tuple, Sym, Tensor)):
             instance.cells.put(name, Unknown(str(name)))
     for cls in instance.cls.mro:
         for name, member in cls.cells.items():
@@ -129,13 +129,13 @@ def escape_callback(callback: Value, depth: int = 2) -> None:
 
     for node in nodes:
         stored = isinstance(getattr(node, "ctx", None), ast.Store)
-        if isinstance(node, ast.Global | ast.Nonlocal):
+        if isinstance(node, (ast.Global, ast.Nonlocal)):
             for name in own.intersection(node.names):
                 _cells_holding(function, name).put(name, Unknown(name))
         elif isinstance(node, ast.Attribute) and stored and (cell := cell_of(node)):
             cell[0].put(cell[1], Unknown(cell[1]))
         elif (isinstance(node, ast.Subscript) and stored) or getattr(node, "attr", "") in _MUTATORS:
-            assert isinstance(node, ast.Subscript | ast.Attribute)
+            assert isinstance(node, (ast.Subscript, ast.Attribute))
             if (cell := cell_of(node.value)) is not None:
                 escape(read(cell[0].get(cell[1], MISSING)), 1)
     callees = [cell_of(node.func) for node in nodes if depth and isinstance(node, ast.Call)]

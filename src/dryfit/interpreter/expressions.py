@@ -140,7 +140,7 @@ def _boolean(cx: Machine, node: ast.BoolOp, start: int = 0) -> Value:
         return seen[0]
 
     result = cx.branch(test if conjunction else negate(test), rest, lambda: value)
-    if isinstance(value, Test) and seen and isinstance(seen[0], Test | bool):
+    if isinstance(value, Test) and seen and isinstance(seen[0], (Test, bool)):
         return (all_of if conjunction else any_of)([test, seen[0]])
     return result
 

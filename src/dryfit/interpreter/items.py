@@ -54,11 +54,11 @@ _USUAL_RANK = 5
 
 def as_index(value: Value) -> Size:
     """A position. Unlike a length, an unknown one may be 0 or negative."""
-    if isinstance(value, int | Sym):
+    if isinstance(value, (int, Sym)):
         return settled(value)
     if isinstance(value, Tensor) and value.shape == () and value.values is not None:
         return settled(value.values[0])
-    if isinstance(value, Unknown) and isinstance(known := value.memo.get(Sym), int | Sym):
+    if isinstance(value, Unknown) and isinstance(known := value.memo.get(Sym), (int, Sym)):
         return known
     return symbol(low=None)
 
@@ -75,7 +75,7 @@ def as_key(key: Value) -> Value:
 
 
 def get_item(cx: Machine, value: Value, key: Value) -> Value:
-    if isinstance(value, tuple | ListValue):
+    if isinstance(value, (tuple, ListValue)):
         return _slice(value, key) if isinstance(key, slice) else _element(cx, value, key)
     if isinstance(value, DictValue):
         return _entry(cx, value, as_key(key))
@@ -83,11 +83,11 @@ def get_item(cx: Machine, value: Value, key: Value) -> Value:
         return cx.call(cx.world.member(value.kind, "__getitem__"), (value, key))
     if isinstance(value, Instance):
         return cx.call_method(value, "__getitem__", key)
-    if isinstance(value, str | bytes):
+    if isinstance(value, (str, bytes)):
         return _character(cx, value, key)
     if isinstance(value, OpenShape):
         return _axis(value, key)
-    if isinstance(value, Class | External):
+    if isinstance(value, (Class, External)):
         return (
             value
             if isinstance(value, Class) or "typing." in value.name
@@ -101,7 +101,7 @@ def get_item(cx: Machine, value: Value, key: Value) -> Value:
 def _unknown_item(cx: Machine, value: Unknown, key: Value) -> Value:
     if value.kind:
         return Unknown(kind=value.kind, data=value.data)
-    if isinstance(key, int | str):
+    if isinstance(key, (int, str)):
         stored = read(value.cells.get(("item", key), MISSING))
         name = key if isinstance(key, str) else ""
         return value.part(("item", key), name) if stored is MISSING else stored
@@ -150,7 +150,7 @@ def _element(cx: Machine, sequence: tuple[Value, ...] | ListValue, key: Value) -
         if any(below(1, size) for size in key.shape or ()):
             message = f"a list takes one number as its index, not {show(key.shape)}"
             cx.fail(Mismatch("index", message, key, raises="TypeError"), [key])
-    if isinstance(key, tuple | ListValue | str) or (isinstance(key, Tensor) and key.shape):
+    if isinstance(key, (tuple, ListValue, str)) or (isinstance(key, Tensor) and key.shape):
         return cx.throw("TypeError")
     contents = sequence.contents if isinstance(sequence, ListValue) else sequence
     index = as_index(key)
@@ -283,7 +283,7 @@ def set_entry(mapping: DictValue, key: Value, value: Value) -> None:
     for known, item in mapping.entries():
         # A name that is not known is not taken to rebind the program's imports and definitions.
         defined = mapping.cells.role == SCOPE and isinstance(
-            item, External | Module | Class | Function
+            item, (External, Module, Class, Function)
         )
         if not isinstance(known, Tensor) and not defined:
             mapping.cells.put(known, join(item, value))
@@ -306,7 +306,7 @@ def set_item(cx: Machine, target: Value, key: Value, value: Value) -> None:
         cx.call(cx.world.member(target.kind, "__setitem__"), (target, key, value))
     elif isinstance(target, OpenShape):
         _set_axis(target, key, value)
-    elif isinstance(target, Unknown) and isinstance(key, int | str):
+    elif isinstance(target, Unknown) and isinstance(key, (int, str)):
         target.cells.put(("item", key), value)
 
 
@@ -316,7 +316,7 @@ def _set_axis(shape: OpenShape, key: Value, value: Value) -> None:
     if isinstance(key, int) and value is not MISSING:
         others = range(_USUAL_RANK) if key >= 0 else range(-_USUAL_RANK, 0)
         sizes = {axis: shape.axes.axis(axis) for axis in others if axis != key}
-        if isinstance(value, int | Sym):
+        if isinstance(value, (int, Sym)):
             sizes[key] = value
     shape.axes = OpenAxes(sizes)
 

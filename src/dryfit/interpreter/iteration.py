@@ -152,7 +152,7 @@ def collect(cx: Machine, iterable: Value) -> ListValue:
     """A new list of the items."""
     if isinstance(iterable, Instance):
         iterable = _iterator(cx, iterable)
-    if not isinstance(iterable, Instance | Generator):
+    if not isinstance(iterable, (Instance, Generator)):
         found = runs(cx, iterable)
         plain = all(run.length == 1 and run.at is None for run in found)
         return ListValue([run.item for run in found] if plain else found)
@@ -224,7 +224,7 @@ def runs(cx: Machine, iterable: Value) -> Runs:
         return iterable.runs if taken == 0 else drop(iterable.runs, taken)
     if isinstance(iterable, tuple):
         return runs_of(tuple(iterable))
-    if isinstance(iterable, str | bytes):
+    if isinstance(iterable, (str, bytes)):
         return Runs([Run(len(iterable), at=lambda i: _character(iterable, i))])
     if isinstance(iterable, DictValue):
         known = runs_of([key for key, _ in iterable.entries()])
@@ -233,7 +233,7 @@ def runs(cx: Machine, iterable: Value) -> Runs:
         return _rows(cx, iterable)
     if isinstance(iterable, Generator) and "rest" in iterable.cells:
         return runs(cx, start_generator(cx, iterable))
-    if isinstance(iterable, Instance | Generator):
+    if isinstance(iterable, (Instance, Generator)):
         return collect(cx, iterable).runs
     if isinstance(iterable, Unknown):
         item = Unknown(kind="str" if iterable.kind == "str" else "", data=iterable.data)
@@ -261,10 +261,10 @@ def _rows(cx: Machine, tensor: Tensor) -> Runs:
 
 def length(cx: Machine, value: Value) -> Size:
     """`len(value)`."""
-    if isinstance(value, ListValue | tuple):
+    if isinstance(value, (ListValue, tuple)):
         size = settled(value.length) if isinstance(value, ListValue) else len(value)
         return size if origin_of(size) else traced(size, origin_of(value))
-    if isinstance(value, str | bytes):
+    if isinstance(value, (str, bytes)):
         return traced(len(value), origin_of(value))
     if isinstance(value, DictValue):
         known = len(value.entries())

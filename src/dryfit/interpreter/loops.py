@@ -259,4 +259,4 @@ class _Summary:
 
 
 def _holds_sizes(value: Value) -> bool:
-    return is_size(value) or isinstance(value, Tensor | tuple | str)
+    return is_size(value) or isinstance(value, (Tensor, tuple, str))

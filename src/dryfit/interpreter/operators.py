@@ -49,7 +49,7 @@ _WIDE_FIELD = re.compile(r"\d{5}|%[-+ #0\d.]*\*|:[^{}]*\{")
 
 
 def binary(cx: Machine, sign: str, left: Value, right: Value, in_place: bool = False) -> Value:
-    if isinstance(left, int | Sym) and isinstance(right, int | Sym):
+    if isinstance(left, (int, Sym)) and isinstance(right, (int, Sym)):
         if sign == "/" and cx.frame.module.python2:
             sign = "//"
         if sign in ("+", "-", "*") or (sign in ("//", "%") and right != 0):
@@ -58,7 +58,7 @@ def binary(cx: Machine, sign: str, left: Value, right: Value, in_place: bool = F
     result = by_method(cx, sign, left, right, in_place)
     if result is not MISSING:
         return result
-    if isinstance(left, int | float | complex) and isinstance(right, int | float | complex):
+    if isinstance(left, (int, float, complex)) and isinstance(right, (int, float, complex)):
         return _numbers(cx, sign, left, right)
     if is_open_size(cx, left, right) and sign in ("+", "-", "*", "//"):
         return None
@@ -108,7 +108,7 @@ def by_method(cx: Machine, sign: str, left: Value, right: Value, in_place: bool 
     tensors = [operand for operand in (left, right) if isinstance(operand, Tensor)]
     if not tensors or (isinstance(left, str) and sign == "%"):
         return MISSING
-    if isinstance(left, ListValue | tuple) and (
+    if isinstance(left, (ListValue, tuple)) and (
         in_place or (sign == "*" and tensors[0].shape == ())
     ):
         return MISSING
@@ -212,7 +212,7 @@ def _sequences(cx: Machine, sign: str, left: Value, right: Value, in_place: bool
 def _may_be_count(value: Value) -> bool:
     if isinstance(value, Tensor):
         return value.shape == ()
-    return isinstance(value, int | Sym) or (type(value) is Unknown and not value.kind)
+    return isinstance(value, (int, Sym)) or (type(value) is Unknown and not value.kind)
 
 
 def _repeated(contents: tuple[Value, ...], times: Size) -> tuple[Value, ...]:
@@ -244,11 +244,11 @@ def _fraction(value: Value) -> tuple[Size, Size] | None:
     if isinstance(value, float) and abs(value) < 1 << 53 and (value * 64).is_integer():
         numerator, denominator = value.as_integer_ratio()
         return traced(numerator, getattr(value, "origin", None)), denominator
-    return (value, 1) if isinstance(value, int | Sym) else None
+    return (value, 1) if isinstance(value, (int, Sym)) else None
 
 
 def _symbolic(cx: Machine, sign: str, left: Value, right: Value, in_place: bool) -> Value:
-    if isinstance(left, int | Sym) and isinstance(right, int | Sym):
+    if isinstance(left, (int, Sym)) and isinstance(right, (int, Sym)):
         if sign == "**" and isinstance(right, int) and 0 <= right <= 4:
             return product([left] * right)
         if sign in ("<<", ">>") and isinstance(right, int) and 0 <= right < 64:
@@ -270,7 +270,7 @@ def _unknown(sign: str, left: Value, right: Value) -> Unknown:
     operands = (left, right)
     vague = [operand for operand in operands if isinstance(operand, Unknown)]
     scalar = all(operand.kind in ("float", "bool") for operand in vague)
-    scalar = scalar and all(isinstance(o, int | float | Sym | Unknown) for o in operands)
+    scalar = scalar and all(isinstance(o, (int, float, Sym, Unknown)) for o in operands)
     result = Unknown(
         kind="float" if scalar else "", data=bool(vague) and all(o.data for o in vague)
     )
@@ -281,10 +281,10 @@ def _unknown(sign: str, left: Value, right: Value) -> Unknown:
 
 def unary(cx: Machine, name: str, operand: Value) -> Value:
     """`-x`, `+x` or `~x`, by the name of the special method."""
-    if isinstance(operand, Tensor | Instance):
+    if isinstance(operand, (Tensor, Instance)):
         return cx.call_method(operand, f"__{name}__")
     if name == "pos":
         return operand
     if name == "neg":
-        return -operand if isinstance(operand, int | float | Sym) else binary(cx, "*", operand, -1)
-    return -1 - operand if isinstance(operand, int | Sym) else Unknown()
+        return -operand if isinstance(operand, (int, float, Sym)) else binary(cx, "*", operand, -1)
+    return -1 - operand if isinstance(operand, (int, Sym)) else Unknown()

@@ -71,9 +71,9 @@ def is_generator(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda) -> b
 def _yields(body: list[ast.stmt]) -> bool:
     """Whether a statement, or the value that it assigns, is a `yield`. Deeper ones are not followed."""
     for statement in body:
-        if isinstance(getattr(statement, "value", None), ast.Yield | ast.YieldFrom):
+        if isinstance(getattr(statement, "value", None), (ast.Yield, ast.YieldFrom)):
             return True
-        if not isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        if not isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
             parts = [*getattr(statement, "handlers", ()), *getattr(statement, "cases", ())]
             blocks = [getattr(statement, name, []) for name in ("body", "orelse", "finalbody")]
             if any(map(_yields, blocks + [part.body for part in parts])):

@@ -121,11 +121,11 @@ def _value(cx: Machine, stated: Stated, node: ast.expr, actual: Size | None = No
     if isinstance(node, ast.BinOp) and type(node.op) in _OPERATORS:
         operands = (_value(cx, stated, part) for part in (node.left, node.right))
         return _OPERATORS[type(node.op)](*operands)
-    if stated.array is None and isinstance(found := _variable(cx, node), int | Sym):
+    if stated.array is None and isinstance(found := _variable(cx, node), (int, Sym)):
         return found
     cells = cx.frame.module.cells if stated.array is None else cx.frame.scope.cells
     name = ast.unparse(node)
-    if not isinstance(cells.get(_NAMES + name), int | Sym):
+    if not isinstance(cells.get(_NAMES + name), (int, Sym)):
         cells.put(_NAMES + name, named_symbol(name) if actual is None else actual)
     size: Size = cells[_NAMES + name]
     return size

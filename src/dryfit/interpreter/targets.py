@@ -38,7 +38,7 @@ def assign(cx: Machine, target: ast.expr, value: Value) -> None:
         cx.set_item(owner, key, value)
         if isinstance(owner, Tensor):
             observed(cx, place, (owner, key, value), None)
-    elif isinstance(target, ast.Tuple | ast.List):
+    elif isinstance(target, (ast.Tuple, ast.List)):
         parts = [MISSING] * len(target.elts) if value is MISSING else _unpacked(cx, target, value)
         for part, item in zip(target.elts, parts, strict=True):
             assign(cx, part.value if isinstance(part, ast.Starred) else part, item)

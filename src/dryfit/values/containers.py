@@ -82,7 +82,7 @@ class ListValue:
     def taken(self) -> Size:
         """How many items `next` has taken from an iterator."""
         taken = 0 if self.cursor is None else read(self.cursor["taken"])
-        return taken if isinstance(taken, int | Sym) else symbol("taken", TRIP)
+        return taken if isinstance(taken, (int, Sym)) else symbol("taken", TRIP)
 
     @property
     def contents(self) -> tuple[Value, ...]:
@@ -230,7 +230,7 @@ def is_known_key(key: Value) -> bool:
     """Whether it is certain which other keys this one equals."""
     if isinstance(key, tuple):
         return all(map(is_known_key, key))
-    return not isinstance(key, Sym | slice) and type(key) is not Unknown and not _is_vague(key)
+    return not isinstance(key, (Sym, slice)) and type(key) is not Unknown and not _is_vague(key)
 
 
 def _is_vague(key: Value) -> bool:

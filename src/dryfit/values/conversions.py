@@ -30,17 +30,17 @@ def as_tensor(value: Value, depth: int = _DEEPEST) -> Tensor:
         return value
     if isinstance(value, bool):
         return Tensor((), "bool", values=(int(value),), kind=PLAIN)
-    if isinstance(value, int | Sym):
+    if isinstance(value, (int, Sym)):
         return Tensor((), "int64", values=(value,), top=value, kind=PLAIN)
-    if isinstance(value, float | complex):
+    if isinstance(value, (float, complex)):
         return Tensor((), "float64" if isinstance(value, float) else "complex128", kind=PLAIN)
-    if isinstance(value, str | bytes):
+    if isinstance(value, (str, bytes)):
         return Tensor((), "string", kind=PLAIN)
     if isinstance(value, OpenShape):
         return Tensor((unknown_size(),), "int64", kind=PLAIN)
     if isinstance(value, Unknown):
         return Tensor((), kind=PLAIN) if SINGLE in value.memo else tensor_behind(value)
-    if isinstance(value, tuple | ListValue) and depth:
+    if isinstance(value, (tuple, ListValue)) and depth:
         return _stacked(value, depth - 1)
     if isinstance(value, Instance) and "__tensor__" in value.cells:
         return as_tensor(read(value.cells["__tensor__"]), depth - 1)
@@ -88,7 +88,7 @@ def _element(item: Value) -> Size:
 
 def as_size(value: Value) -> Size:
     """An integer that is used as a length. An unknown one is taken to be at least 1, unless added."""
-    if isinstance(value, int | Sym):
+    if isinstance(value, (int, Sym)):
         return value
     if isinstance(value, Tensor) and value.shape in ((), (1,), None):
         if value.values is not None:
@@ -96,7 +96,7 @@ def as_size(value: Value) -> Size:
         return symbol("None", DYNAMIC) if value.node else symbol(kind=DATA, origin=value.origin)
     if isinstance(value, Unknown) and not isinstance(value, OpenShape):
         size = value.memo.get(Sym)
-        if not isinstance(size, int | Sym):
+        if not isinstance(size, (int, Sym)):
             size = value.memo[Sym] = _size_behind(value)
         return size
     raise Undecided
@@ -105,7 +105,7 @@ def as_size(value: Value) -> Size:
 def _size_behind(value: Unknown) -> Size:
     if value.formula is not None:
         operator, left, right = value.formula
-        if all(isinstance(side, int | Sym | Unknown) for side in (left, right)):
+        if all(isinstance(side, (int, Sym, Unknown)) for side in (left, right)):
             a, b = as_size(left), as_size(right)
             if operator in ("+", "-", "*"):
                 return a + b if operator == "+" else a - b if operator == "-" else a * b
@@ -120,7 +120,7 @@ def as_int(value: Value) -> int:
     """An integer whose value is known."""
     if isinstance(value, int):
         return value
-    if isinstance(value, Sym | Tensor) and isinstance(size := settled(as_size(value)), int):
+    if isinstance(value, (Sym, Tensor)) and isinstance(size := settled(as_size(value)), int):
         return size
     raise Undecided
 
@@ -143,11 +143,13 @@ def as_items(value: Value) -> Sequence[Value]:
 
 def is_sequence(value: Value) -> bool:
     """Whether it is certainly a tuple, a list or a tensor with an axis."""
-    return isinstance(value, tuple | ListValue) or (isinstance(value, Tensor) and bool(value.shape))
+    return isinstance(value, (tuple, ListValue)) or (
+        isinstance(value, Tensor) and bool(value.shape)
+    )
 
 
 def _items_or_one(value: Value) -> Sequence[Value]:
-    if isinstance(value, int | Sym) or (isinstance(value, Tensor) and value.shape == ()):
+    if isinstance(value, (int, Sym)) or (isinstance(value, Tensor) and value.shape == ()):
         return (value,)
     return as_items(value)
 
@@ -194,7 +196,7 @@ def as_tensors(value: Value) -> list[Tensor]:
 
 def as_runs(value: Value) -> Runs:
     """A list or tuple of any length, in summary."""
-    if isinstance(value, tuple | ListValue):
+    if isinstance(value, (tuple, ListValue)):
         return runs_of(value.contents if isinstance(value, ListValue) else value)
     raise Undecided
 
@@ -206,13 +208,13 @@ def as_str(value: Value) -> str:
 
 
 def as_bool(value: Value) -> bool:
-    if value is None or isinstance(value, int | float | str):
+    if value is None or isinstance(value, (int, float, str)):
         return bool(value)
     raise Undecided
 
 
 def as_float(value: Value) -> float:
-    if isinstance(value, int | float):
+    if isinstance(value, (int, float)):
         return value
     raise Undecided
 

@@ -16,7 +16,7 @@ _DEEPEST = 20
 
 def to_host(value: Value, depth: int = _DEEPEST) -> Any:
     """The plain Python value. Raises `Undecided` if any part of it is not known."""
-    if value is None or isinstance(value, int | float | str | bytes | complex):
+    if value is None or isinstance(value, (int, float, str, bytes, complex)):
         return value
     if isinstance(value, Sym) and isinstance(size := settled(value), int):
         return size
@@ -31,13 +31,13 @@ def to_host(value: Value, depth: int = _DEEPEST) -> Any:
 
 def from_host(value: object, origin: Origin | None = None, depth: int = _DEEPEST) -> Value:
     """The abstract form of plain data. Its integers and strings get the origin."""
-    if value is None or isinstance(value, bool | float | bytes | complex):
+    if value is None or isinstance(value, (bool, float, bytes, complex)):
         return value
     if isinstance(value, int):
         return traced(value, origin)
     if isinstance(value, str):
         return text_from(value, origin)
-    if depth and isinstance(value, tuple | list):
+    if depth and isinstance(value, (tuple, list)):
         items = [from_host(item, origin, depth - 1) for item in value]
         return tuple(items) if isinstance(value, tuple) else ListValue(items)
     if depth and isinstance(value, dict):
@@ -47,7 +47,7 @@ def from_host(value: object, origin: Origin | None = None, depth: int = _DEEPEST
 
 def kind_of(value: Value) -> str:
     """The name under which the methods of a value are registered."""
-    if isinstance(value, Tensor | ListValue | DictValue | ShapeTuple):
+    if isinstance(value, (Tensor, ListValue, DictValue, ShapeTuple)):
         return value.kind
     if isinstance(value, Unknown):
         return "shape" if isinstance(value, OpenShape) else value.kind or "unknown"
@@ -56,6 +56,6 @@ def kind_of(value: Value) -> str:
     for kind in (bool, int, float, str, tuple):
         if isinstance(value, kind):
             return kind.__name__
-    if isinstance(value, Function | Class | Instance):
+    if isinstance(value, (Function, Class, Instance)):
         return {Function: "function", Class: "type", Instance: "object"}[type(value)]
     return type(value).__name__

@@ -68,7 +68,7 @@ class Choice(Deferred):
         self.joined: Value = join(values[0], values[1])
         has_more = any(map(_is_informative, values)) or any(side.is_lossy for side in nested)
         # A joined list is a copy, through which the originals cannot be changed.
-        copied = isinstance(self.joined, ListValue | DictValue | Instance)
+        copied = isinstance(self.joined, (ListValue, DictValue, Instance))
         copied = copied and self.joined not in values
         self.is_lossy: bool = copied or (has_more and not _is_informative(self.joined))
         # What the copy and the originals held when it was made.
@@ -88,7 +88,7 @@ class Choice(Deferred):
 
 
 def _held(value: Value) -> list[Value]:
-    return list(value.cells.values()) if isinstance(value, ListValue | DictValue | Instance) else []
+    return list(value.cells.values()) if isinstance(value, (ListValue, DictValue, Instance)) else []
 
 
 def _has_changed(value: Value, held: list[Value]) -> bool:
@@ -99,11 +99,11 @@ def _has_changed(value: Value, held: list[Value]) -> bool:
 def _is_informative(value: Value) -> bool:
     if isinstance(value, Tensor):
         return bool(value.shape)
-    return isinstance(value, Instance | Function | Class | Native)
+    return isinstance(value, (Instance, Function, Class, Native))
 
 
 def is_size(value: Value) -> TypeGuard[Size]:
-    return isinstance(value, int | Sym) and not isinstance(value, bool)
+    return isinstance(value, (int, Sym)) and not isinstance(value, bool)
 
 
 def join_sizes(left: Size, right: Size, widen: bool = False) -> Size:
@@ -129,8 +129,8 @@ def join(left: Value, right: Value, widen: bool = False, depth: int = _DEEPEST) 
     if isinstance(left, Tensor) and isinstance(right, Tensor):
         return _join_tensors(left, right, widen)
     if (
-        isinstance(left, str | float | bytes)
-        and isinstance(right, str | float | bytes)
+        isinstance(left, (str, float, bytes))
+        and isinstance(right, (str, float, bytes))
         and left == right
     ):
         return left
@@ -150,7 +150,7 @@ def join(left: Value, right: Value, widen: bool = False, depth: int = _DEEPEST) 
 
 def _possible(value: Value) -> Sequence[Value]:
     function = value.function if isinstance(value, Bound) else value
-    if isinstance(function, Function | Instance):
+    if isinstance(function, (Function, Instance)):
         module = function.module if isinstance(function, Function) else function.cls.module
         return () if module.library else (value,)
     return candidates(value)

@@ -28,7 +28,7 @@ def tensors_in(values: Iterable[Value]) -> list[Tensor]:
 
 def _collect(values: Iterable[Value], found: list[Value], depth: int) -> None:
     for value in values:
-        if isinstance(value, Tensor | ShapeTuple) or not depth:
+        if isinstance(value, (Tensor, ShapeTuple)) or not depth:
             found.append(value)
         elif isinstance(value, tuple):
             _collect(value, found, depth - 1)
@@ -46,7 +46,7 @@ def _collect(values: Iterable[Value], found: list[Value], depth: int) -> None:
 
 def map_leaves(change: Callable[[Value], Value], value: Value, depth: int = _DEEPEST) -> Value:
     """A copy of the nest with each leaf changed, visited in the order of `leaves`."""
-    if isinstance(value, Tensor | ShapeTuple) or not depth:
+    if isinstance(value, (Tensor, ShapeTuple)) or not depth:
         return change(value)
 
     def inner(item: Value) -> Value:

@@ -257,6 +257,6 @@ def tensor_behind(unknown: Unknown) -> Tensor:
             # Arithmetic with a plain number keeps the shape.
             _, left, right = unknown.formula
             for operand, other in ((left, right), (right, left)):
-                if isinstance(operand, Unknown) and isinstance(other, int | float):
+                if isinstance(operand, Unknown) and isinstance(other, (int, float)):
                     tensor = unknown.memo[Tensor] = tensor_behind(operand).like()
     return tensor

@@ -122,7 +122,7 @@ def guess(cells: Cells, before: Value, after: Value) -> Trend:
     _multiply(item, cells.born)
     if is_size(item):
         item = _any_size(item)
-    elif isinstance(item, float | str):
+    elif isinstance(item, (float, str)):
         item = unknown_number() if isinstance(item, float) else Unknown(kind="str")
     return Growing(new, None if MERGED in kinds(step) else step, item)
 
@@ -130,7 +130,7 @@ def guess(cells: Cells, before: Value, after: Value) -> Trend:
 def _multiply(item: Value, since: int, depth: int = 3) -> None:
     """Let the containers that one trip made stand for those of all trips."""
     parts = item if isinstance(item, tuple) else ()
-    if isinstance(item, ListValue | DictValue) and item.cells.born > since:
+    if isinstance(item, (ListValue, DictValue)) and item.cells.born > since:
         item.many = True
         parts = item.contents if isinstance(item, ListValue) else tuple(item.cells.values())
     for part in parts if depth else ():
@@ -204,7 +204,7 @@ def covers(guessed: Value, actual: Value, depth: int = _DEEPEST) -> bool:
     if isinstance(guessed, Tensor) and isinstance(actual, Tensor):
         shapes = _covers_sizes(guessed.shape, actual.shape)
         return shapes and _covers_sizes(guessed.values, actual.values)
-    if isinstance(guessed, str | float | bytes):
+    if isinstance(guessed, (str, float, bytes)):
         return guessed == actual
     if isinstance(guessed, Bound) and isinstance(actual, Bound):
         return guessed.function is actual.function and guessed.receiver is actual.receiver
