@@ -85,6 +85,12 @@ def test_a_keras_graph_and_what_it_is_fed(shapes):
     assert "9 x 8 does not work; the nearest sizes that do are 8 x 8 and 10 x 8" in output
 
 
+def test_two_unseen_lengths_get_two_names(shapes):
+    table = "pd.read_csv('{}.csv')[['x', 'y']].values"
+    code = f"import pandas as pd\na = {table.format('a')}\nb = {table.format('b')}\n"
+    assert remarks(shapes(code)) == {2: "(rows, 2)", 3: "(rows2, 2)"}
+
+
 def test_a_call_from_the_command_line(shapes):
     assert remarks(shapes(UNET, "--call", 'UNet(1)(tensor("N 3 16 8"))'))[12] == "(N, 8, 4, 2)"
 

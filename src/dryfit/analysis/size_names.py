@@ -90,7 +90,7 @@ class SizeNames:
         if found.kind == DYNAMIC or _POSITIONAL.fullmatch(name):
             name = customary
         elif found.kind == LENGTH:
-            return BATCH if scope is not None and name == "n" else "rows"
+            name = BATCH if scope is not None and name == "n" else "rows"
         if name in (BATCH, UNKNOWN):
             return name
         count = self.taken[scope, name] = self.taken.get((scope, name), 0) + 1

@@ -14,6 +14,7 @@ from dryfit.interpreter.signals import Endless, Exit, Guard, Thrown
 from dryfit.shapes.checks import Mismatch
 from dryfit.sizes import (
     LENGTH,
+    OPAQUE,
     Size,
     Sym,
     assume_at_most,
@@ -85,7 +86,7 @@ def each(cx: Machine, iterable: Value, body: Callable[[Value], None]) -> None:
 def _repeat_part(cx: Machine, loop: Loop) -> None:
     """Data of unknown length has some items, but perhaps none in this part: it may be one short batch."""
     mark = HEAP.mark()
-    if isinstance(loop.length, Sym) and kinds(loop.length) == {LENGTH}:
+    if isinstance(loop.length, Sym) and kinds(loop.length) <= {LENGTH, OPAQUE}:
         assume_at_most(1, loop.length)
     assumed = HEAP.before(mark)
     repeat(cx, loop)

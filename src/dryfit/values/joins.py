@@ -205,13 +205,13 @@ def _join_nests(left: Value, right: Value, widen: bool, depth: int) -> Value:
         return record(left.cls, contents) if isinstance(left, Record) else contents
     if isinstance(left, ListValue) and isinstance(right, ListValue):
         either = ListValue(join_contents(left.contents, right.contents, widen, depth), left.kind)
-        either.stands_for = (left, right)
+        either.stands_for, either.many = (left, right), left.many or right.many
         return either
     if isinstance(left, DictValue) and isinstance(right, DictValue) and left.kind == right.kind:
         shared = [(key, item) for key, item in left.entries() if key in right.cells]
         entries = [(key, join(item, right.get(key), widen, depth)) for key, item in shared]
         both = DictValue(entries, left.kind)
-        both.stands_for = (left, right)
+        both.stands_for, both.many = (left, right), left.many or right.many
         lone = {key for side in (left, right) for key, _ in side.entries() if key not in both.cells}
         if lone or left.open or right.open:
             marks = [frozenset(lone), possible_keys(left.cells), possible_keys(right.cells)]

@@ -12,6 +12,7 @@ from dryfit.libraries.registry import attribute, function, kind
 from dryfit.shapes.checks import Undecided
 from dryfit.sizes import (
     LENGTH,
+    OPAQUE,
     Size,
     Sym,
     at_most,
@@ -128,7 +129,7 @@ def take_next(cx: Machine, iterator: Value, default: Value = MISSING) -> Value:
     iterator.cursor.put("taken", taken + 1)
     runs = iterator.runs
     # Data of unknown length is taken to fill its first batch.
-    is_first = taken == 0 and len(runs) > 1 and kinds(runs[0].length) == {LENGTH}
+    is_first = taken == 0 and len(runs) > 1 and kinds(runs[0].length) in ({LENGTH}, {OPAQUE})
     item = runs[0].get(0) if is_first else item_at(runs, taken)
     return (
         item if default is MISSING or below(taken, iterator.length) else join_all([item, default])

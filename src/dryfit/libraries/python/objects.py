@@ -191,7 +191,8 @@ def is_subclass(cls: Value, parent: Value) -> Test | bool:
         return cls is parent or Test(False)
     if parent in cls.mro or any(base is parent for base in cls.foreign):
         return True
-    return Test(False) if any(isinstance(base, Unknown) for base in cls.foreign) else False
+    vague = type(parent) is Unknown or any(isinstance(base, Unknown) for base in cls.foreign)
+    return Test(False) if vague else False
 
 
 @function("builtins.callable")

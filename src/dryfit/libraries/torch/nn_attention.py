@@ -108,7 +108,8 @@ def attend(
     width, key_width, value_width, heads, extra = (
         as_size(cx.get_attribute(layer, n)) for n in names
     )
-    unbatched = query.shape is None and query.axes.rank is None and len(key.shape or ()) == 2
+    unbatched = query.shape is None and query.axes.rank is None
+    unbatched = unbatched and 2 in (len(key.shape or ()), len(value.shape or ()))
     asked = query.with_rank(2) if unbatched else assumed_batched(query, 3, "attention", exact=-1)
     require_rank(asked, 2, 3, "the query of an attention layer")
     keys, values = key.with_rank(len(asked)), value.with_rank(len(asked))
