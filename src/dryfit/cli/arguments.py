@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -127,6 +128,14 @@ _COMMANDS = {
 }
 
 
+class _Formatter(argparse.RawDescriptionHelpFormatter):
+    """Left to find the width itself, argparse imports `shutil` and three compressors on every start."""
+
+    def __init__(self, prog: str) -> None:
+        columns = os.get_terminal_size(1).columns if os.isatty(1) else 0
+        super().__init__(prog, width=(columns or 80) - 2)
+
+
 def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     if not words or words[0] not in _COMMANDS:
         description = "Find tensor shapes that will not fit, without running the program."
@@ -142,7 +151,7 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
         prog=f"dryfit {words[0]}",
         description=f"{text.capitalize()}.",
         epilog=_EPILOG if words[0] in ("check", "shapes") else None,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        formatter_class=_Formatter,
         allow_abbrev=False,
     )
     add_options(parser)

@@ -15,7 +15,7 @@ from dryfit.project.errors import UsageError
 
 def main(words: Sequence[str] | None = None) -> int:
     # Most objects live until a check ends, so frequent collection only costs time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(300_000)
     # Taking them apart one by one at the end would cost a tenth of a short check.
     atexit.register(gc.freeze)
     options = parse_arguments(sys.argv[1:] if words is None else words)
