@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from dryfit.findings.faults import MUTED
 from dryfit.interpreter.branches import doubting, within
 from dryfit.interpreter.loops import UNROLLED_TRIPS, Loop, repeat
+from dryfit.interpreter.shared_items import SharedItems
 from dryfit.interpreter.signals import Endless, Exit, Guard, Thrown
 from dryfit.shapes.checks import Mismatch
 from dryfit.sizes import (
@@ -63,14 +64,16 @@ def each(cx: Machine, iterable: Value, body: Callable[[Value], None]) -> None:
         return
     # For the trips in which the loop may have been left: whether they stood for many.
     left: set[bool] = set()
+    handed = SharedItems(getattr(iterable, "kind", "tuple") in ("list", "tuple"))
 
     def visit(run: Run, index: Size) -> None:
         parked = sum(len(guard.parked) for guard in cx.guards)
-        body(run.get(index))
+        body(handed.renew(run.get(index)))
         if parked != sum(len(guard.parked) for guard in cx.guards):
             left.add(not isinstance(index, int))
 
-    parts = _compressed(runs(cx, iterable))
+    every = runs(cx, iterable)
+    parts = _compressed(every)
     for run in parts:
         loop = Loop(run.length, partial(visit, run), run.at is not None)
         trips = partial(_repeat_part if len(parts) > 1 else repeat, cx, loop)
@@ -78,9 +81,10 @@ def each(cx: Machine, iterable: Value, body: Callable[[Value], None]) -> None:
             # After a `break` that depends on the trip's number, later items may never come.
             doubting(cx, MUTED, trips)
         elif run.length == 1:
-            body(run.get(0))
+            body(handed.renew(run.get(0)))
         else:
             trips()
+    handed.pass_on(every)
 
 
 def _repeat_part(cx: Machine, loop: Loop) -> None:

@@ -42,6 +42,7 @@ from dryfit.values.containers import total_length
 from dryfit.values.conversions import as_size
 from dryfit.values.host import to_host
 from dryfit.values.joins import join_all
+from dryfit.values.structures import map_tensors, tensors_in
 from dryfit.values.tensors import shape_tuple
 
 for _name in ("list", "tuple", "range", "iterator", "dict", "set", "str", "bytes", "int", "float"):
@@ -131,9 +132,15 @@ def take_next(cx: Machine, iterator: Value, default: Value = MISSING) -> Value:
     # Data of unknown length is taken to fill its first batch.
     is_first = taken == 0 and len(runs) > 1 and kinds(runs[0].length) in ({LENGTH}, {OPAQUE})
     item = runs[0].get(0) if is_first else item_at(runs, taken)
+    if any(run.length != 1 for run in runs) and tensors_in([item]):
+        item = map_tensors(_own, item)  # it may stand for many, and be changed in place
     return (
         item if default is MISSING or below(taken, iterator.length) else join_all([item, default])
     )
+
+
+def _own(tensor: Tensor) -> Tensor:
+    return tensor if tensor.node is not None or tensor.shape is None else tensor.copy()
 
 
 def _finite_runs(cx: Machine, iterable: Value) -> Runs:
