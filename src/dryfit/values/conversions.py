@@ -39,12 +39,23 @@ def as_tensor(value: Value, depth: int = _DEEPEST) -> Tensor:
     if isinstance(value, OpenShape):
         return Tensor((unknown_size(),), "int64", kind=PLAIN)
     if isinstance(value, Unknown):
-        return Tensor((), kind=PLAIN) if SINGLE in value.memo else tensor_behind(value)
+        return Tensor((), kind=PLAIN) if is_single(value) else tensor_behind(value)
     if isinstance(value, (tuple, ListValue)) and depth:
         return _stacked(value, depth - 1)
     if isinstance(value, Instance) and "__tensor__" in value.cells:
         return as_tensor(read(value.cells["__tensor__"]), depth - 1)
     raise Undecided
+
+
+def is_single(value: Unknown) -> bool:
+    """Whether it is a field of a table, or computed from one and a plain number."""
+    while SINGLE not in value.memo and value.formula is not None:
+        _, left, right = value.formula
+        operand, other = (left, right) if isinstance(left, Unknown) else (right, left)
+        if not isinstance(operand, Unknown) or not isinstance(other, (int, float)):
+            return False
+        value = operand
+    return SINGLE in value.memo
 
 
 def _stacked(value: tuple[Value, ...] | ListValue, depth: int) -> Tensor:

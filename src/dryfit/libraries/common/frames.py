@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from copy import copy
 from functools import reduce
-from typing import NamedTuple, TypeGuard
+from typing import NamedTuple, TypeAlias, TypeGuard
 
 from dryfit.datafiles.tables import Contents
 from dryfit.interpreter import Machine
@@ -15,10 +15,11 @@ from dryfit.libraries.numpy.pairs import array_of_objects
 from dryfit.shapes.checks import Shape, Undecided, counted
 from dryfit.sizes import LENGTH, OPAQUE, Origin, Size, symbol
 from dryfit.sizes.origins import OPERATION
-from dryfit.values import Class, Instance, Tensor, Unknown, Value
+from dryfit.values import Class, Instance, ListValue, Tensor, Unknown, Value
 from dryfit.values.containers import Deferred, read
 from dryfit.values.dtypes import promote
 from dryfit.values.joins import is_size
+from dryfit.values.scalars import SINGLE
 
 # The index that numbers the rows from 0. Any other is an object that equals only that of the same rows.
 NUMBERED = "numbered"
@@ -30,7 +31,8 @@ LEVELLED = "the columns have several levels of names"
 class Column(NamedTuple):
     """`name` is `None` if it is not known. `classes` and `top` carry origins.
 
-    `cell` is like each of its values, where those are arrays. `single` says that each is a number or a text.
+    `cell` is like each of its values, where those are arrays or lists.
+    `single` says that each is a number or a text.
     """
 
     name: str | int | None = None
@@ -38,7 +40,7 @@ class Column(NamedTuple):
     complete: bool = False
     classes: Size | None = None
     top: Size | None = None
-    cell: Tensor | None = None
+    cell: Tensor | ListValue | None = None
     single: bool = False
 
     @property
@@ -48,6 +50,10 @@ class Column(NamedTuple):
     def retyped(self, dtype: str | None = None) -> Column:
         """The column with other values."""
         return Column(self.name, dtype)
+
+
+# By their names, the columns that may hold lists or arrays.
+Nested: TypeAlias = dict[str | int | None, Column]
 
 
 def column_with(cx: Machine, name: str | int | None, contents: Contents, where: str) -> Column:
@@ -65,7 +71,7 @@ def column_with(cx: Machine, name: str | int | None, contents: Contents, where: 
 class Table:
     """It is never changed. `columns` is `None` if they are not known, and `width` for a series.
 
-    Where `columns` is `None`, `nested` names those that may hold lists or arrays, or is `None` for any.
+    Where `columns` is `None`, `nested` has those that may hold lists or arrays, or is `None` for any.
     """
 
     __slots__ = ("columns", "index", "nested", "rows", "width")
@@ -77,7 +83,7 @@ class Table:
         self.width = width
         self.columns = None if columns is None else tuple(columns)
         self.index = object() if index is None else index
-        self.nested: frozenset[str | int] | None = None
+        self.nested: Nested | None = None
 
     @property
     def shape(self) -> Shape:
@@ -95,23 +101,40 @@ class Table:
             return None
         return reduce(promote, found) if found else None
 
-    def nested_names(self) -> frozenset[str | int] | None:
+    def nested_columns(self) -> Nested | None:
         """The columns that may hold lists or arrays; `None` for any."""
         if self.columns is None:
             return self.nested
-        names = {column.name for column in self.columns if not column.is_flat}
-        return None if None in names else frozenset(n for n in names if n is not None)
+        found = {column.name: column for column in self.columns if not column.is_flat}
+        return None if None in found else found
 
-    def nesting(self, names: frozenset[str | int] | None) -> Table:
+    @property
+    def is_flat(self) -> bool:
+        return self.nested_columns() == {}
+
+    def flattened(self) -> Table:
+        """The same, known to hold only numbers and texts."""
+        result = self.nesting({})
+        if self.columns:
+            result.columns = tuple(
+                [c if c.is_flat else c._replace(single=True) for c in self.columns]
+            )
+        elif self.width is None:
+            result.columns = (Column(single=True),)
+        return result
+
+    def nesting(self, nested: Nested | None) -> Table:
         result = copy(self)
-        result.nested = names
+        result.nested = nested
         return result
 
     def unlisted(self, name: str | int | None = None) -> Column:
         """A column that is not among the known ones."""
-        nested = self.nested_names()
-        flat = nested is not None and (not nested if name is None else name not in nested)
-        return Column(name, single=flat)
+        nested = self.nested_columns()
+        if nested is None or (nested and name is None):
+            return Column(name)
+        known = nested.get(name)
+        return Column(name, single=True) if known is None else Column(name, cell=known.cell)
 
     def series(self, column: Column) -> Table:
         return Table(self.rows, None, [column], self.index)
@@ -205,6 +228,8 @@ def array_of(holder: Instance) -> Tensor:
         array.top = table.only.top
         if table.only.classes is not None:
             array.extras = {CLASSES: table.only.classes}
+    if table.dtype in (None, "object") and table.is_flat:
+        array.extras = {**(array.extras or {}), SINGLE: [True]}
     if table.width is None and table.only.cell is not None:
         array = array_of_objects(table.shape, table.only.cell)
         array.kind = "np.ndarray"

@@ -24,6 +24,7 @@ CHANNELS: dict[str, Shape] = {
     **dict.fromkeys(("RGBA", "RGBX", "CMYK"), (4,)),
 }
 _PLAIN_MODES: dict[Shape | None, str] = {(): "L", (3,): "RGB", (4,): "RGBA"}
+_LEAST_SIDE = 5
 _FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".bmp": "BMP"}
 
 
@@ -36,6 +37,11 @@ def picture(height: Size, width: Size, channels: Shape | None, dtype: str | None
 
 def unknown_sides() -> tuple[Size, Size]:
     return unknown_size(1, "height"), unknown_size(1, "width")
+
+
+def _unseen_sides() -> tuple[Size, Size]:
+    """A file that cannot be read is taken to hold more rows and columns than an image has channels."""
+    return unknown_size(_LEAST_SIDE, "height"), unknown_size(_LEAST_SIDE, "width")
 
 
 def sides(image: Tensor) -> tuple[Size, Size]:
@@ -119,8 +125,10 @@ class StoredImage(NamedTuple):
 def stored_image(cx: Machine, path: Value) -> StoredImage:
     """What a path holds when the program reads it."""
     content, name = written(cx, path), path_text(path)
-    if name is None or "overwritten" in cx.state("images"):
+    if "overwritten" in cx.state("images"):
         return StoredImage(*unknown_sides())
+    if name is None:
+        return StoredImage(*(unknown_sides() if cx.state("images") else _unseen_sides()))
     if isinstance(content, Tensor) and content.kind == "PIL.File":
         mode = _PLAIN_MODES.get(channels_of(content), "")
         return StoredImage(*sides(content), mode, _format(name), plain=bool(mode))
@@ -132,7 +140,7 @@ def stored_image(cx: Machine, path: Value) -> StoredImage:
         header = read_image_header(found)
     except UnreadableFile as error:
         cx.note(f"cannot read {name}: {error.reason}, so the image's size is unknown")
-        return StoredImage(*unknown_sides())
+        return StoredImage(*_unseen_sides())
     text = f"{name} is {header.width} wide and {header.height} high, in mode {header.mode}"
     origin = Origin(NOTE, cx.here, (), text)
     if header.turned and header.format not in ("JPEG", "MPO"):
@@ -153,6 +161,7 @@ def store_image(cx: Machine, path: Value, image: Tensor | None, keeps_channels: 
         # Any image may have changed, but what is known of checkpoints and tables still holds.
         cx.state("images").put("overwritten", True)
         return
+    cx.state("images").put("written", True)
     content: Value = Unknown()
     if image is not None and _format(name) and image.shape and len(image.shape) in (2, 3):
         channels = channels_of(image)
@@ -167,8 +176,9 @@ def read_array(cx: Machine, path: Value, mode: str | None = None) -> Tensor:
     stored = stored_image(cx, path)
     if stored.format and not stored.plain:
         return Tensor(None)  # frames may get an axis in front
-    # Releases differ on whether they turn a photo upright.
-    height, width = unknown_sides() if stored.turned else (stored.height, stored.width)
+    # Releases differ on whether they turn a photo upright, and an unseen TIFF may start with its bands.
+    vague = stored.turned or not stored.format
+    height, width = unknown_sides() if vague else (stored.height, stored.width)
     channels = stored.channels() if mode is None else CHANNELS.get(mode)
     in_bytes = mode in _PLAIN_MODES.values() if mode else stored.format == "JPEG"
     return picture(height, width, channels, "uint8" if in_bytes else None)

@@ -51,6 +51,8 @@ def _mode(image: Tensor) -> str:
 
 def _image(size: tuple[Size, Size], mode: str, channels: Shape | None) -> Tensor:
     result = picture(*size, channels, _DTYPES.get(mode, "uint8") if mode in CHANNELS else None)
+    if channels is None:
+        result.axes.least, result.axes.most = 2, 3
     result.kind, result.extras = KIND, {"_mode": mode}
     return result
 

@@ -8,6 +8,7 @@ from dryfit.sizes import DATA, Size, Sym, at_most, below, product, symbol
 from dryfit.values import DictValue, ListValue, OpenShape, Tensor, Unknown, Value, unknown_text
 from dryfit.values.conversions import PLAIN, as_dtype, as_shape, as_size
 from dryfit.values.dtypes import is_integer
+from dryfit.values.scalars import SINGLE
 from dryfit.values.tensors import MOST_VALUES
 
 
@@ -100,6 +101,8 @@ def forget_values(array: Tensor) -> None:
     if array.extras:
         array.extras.pop(CLASSES, None)
         array.extras.pop(COLUMN_CLASSES, None)
+        if isinstance(shared := array.extras.get(SINGLE), list):
+            shared.clear()  # all views hold this one mark
 
 
 def require_single(array: Tensor, what: str, advice: str, raises: str = "TypeError") -> None:

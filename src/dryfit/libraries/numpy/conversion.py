@@ -26,7 +26,7 @@ from dryfit.values import (
 from dryfit.values.containers import read
 from dryfit.values.conversions import Ragged, as_dtype, as_runs, as_tensor
 from dryfit.values.dtypes import is_float, is_integer
-from dryfit.values.scalars import Ratio, unknown_text
+from dryfit.values.scalars import SINGLE, Ratio, unknown_cell, unknown_text
 from dryfit.values.tensors import OpenAxes
 
 _SCALAR_TYPES = (
@@ -192,10 +192,10 @@ def _python_element(dtype: str | None) -> Value:
     return unknown_number() if is_float(dtype) else Unknown(data=True)
 
 
-def _nested(shape: Shape, dtype: str | None) -> Value:
+def _nested(shape: Shape, dtype: str | None, fields: bool) -> Value:
     if not shape:
-        return _python_element(dtype)
-    return ListValue(Runs([Run(shape[0], at=lambda _: _nested(shape[1:], dtype))]))
+        return unknown_cell() if fields else _python_element(dtype)
+    return ListValue(Runs([Run(shape[0], at=lambda _: _nested(shape[1:], dtype, fields))]))
 
 
 @function("np.ndarray.tolist")
@@ -204,7 +204,7 @@ def to_list(array: Tensor) -> Value:
         return ListValue(array.values) if array.dims else array.values[0]
     if (held := held_by(array)) is not None and len(array.dims) == 1:
         return ListValue(Runs([Run(array.dims[0], held)]))
-    return _nested(array.dims, array.dtype)
+    return _nested(array.dims, array.dtype, bool((array.extras or {}).get(SINGLE)))
 
 
 @op("np.asscalar", "np.ndarray.item")

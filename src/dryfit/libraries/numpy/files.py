@@ -140,7 +140,8 @@ def _read_numbers(
         # A file that cannot be read may hold a single row, which loses its first axis.
         return Tensor(None, dtype, axes=OpenAxes({-1: len(as_axes(used))}, most=2))
     if size is None:
-        return Tensor(None, dtype, axes=OpenAxes(most=2))
+        one_column = used is not None and len(as_axes(used)) == 1 and least_rank < 2
+        return Tensor(None, dtype, axes=OpenAxes(most=1 if one_column else 2))
     rows, width = size[0], size[1] if used is None else len(as_axes(used))
     text = f"{file_name(path)} gives {counted(rows, 'row')} of {counted(width, 'value')}"
     shape: tuple[Size, ...] = (rows, width)

@@ -17,6 +17,7 @@ from dryfit.sizes import at_most, differ, origin_of
 from dryfit.values import ListValue, Tensor, Unknown, Value
 from dryfit.values.conversions import as_tensor
 from dryfit.values.dtypes import is_integer
+from dryfit.values.scalars import SINGLE, unknown_cell
 from dryfit.values.tensors import ending_in
 
 kind("np.ndarray")
@@ -127,6 +128,10 @@ def get_item(array: Tensor, key: Value) -> Value:
     match key, (array.extras or {}).get(COLUMN_CLASSES):
         case (slice(start=None, stop=None, step=None), int(column)), tuple(counts):
             result.extras = {CLASSES: counts[column]}
+    if array.extras and (shared := array.extras.get(SINGLE)):
+        if result.shape == ():
+            return unknown_cell()
+        result.extras = {SINGLE: shared}
     return element(result)
 
 

@@ -10,11 +10,35 @@ from dryfit.libraries.registry import Model, function
 from dryfit.libraries.signatures import Adapter
 from dryfit.shapes.checks import Undecided
 from dryfit.sizes import Sym, settled
-from dryfit.values import Instance, ListValue, Native, Tensor, Value
+from dryfit.values import DictValue, External, Instance, ListValue, Native, Tensor, Value
 from dryfit.values.containers import read
 from dryfit.values.conversions import as_items
 
 METHODS: dict[str, Native] = {}
+_FIELD = str | int | float | Sym | None
+
+
+def _is_plain(value: Value) -> bool:
+    """Whether an argument cannot put a list or an array into a field."""
+    if is_table(value):
+        return table_of(value).is_flat
+    if isinstance(value, DictValue):
+        items = [item for _, item in value.entries()]
+        return not value.open and all(isinstance(item, _FIELD) for item in items)
+    if isinstance(value, ListValue):
+        items = [run.sample() for run in value.runs]
+        return not any(isinstance(item, ListValue) for item in items) and all(map(_is_plain, items))
+    if isinstance(value, External):
+        return value.name.rpartition(".")[2].startswith(("float", "int"))
+    return isinstance(value, _FIELD) or (isinstance(value, Tensor) and value.shape == ())
+
+
+def _keeping_flat(result: Value, args: Sequence[Value], kwargs: dict[str, Value]) -> Value:
+    """What is made of nothing but numbers and texts holds nothing else."""
+    if isinstance(result, Table) and not result.is_flat:
+        if all(map(_is_plain, (*args, *kwargs.values()))):
+            return result.flattened()
+    return result
 
 
 def _adapted(model: Callable[..., Value]) -> Callable[..., Value]:
@@ -25,12 +49,12 @@ def _adapted(model: Callable[..., Value]) -> Callable[..., Value]:
         kwargs = dict(kwargs)
         in_place = kwargs.pop("inplace", False)
         if in_place is False and "**" not in kwargs:
-            result = adapter.run(cx, args, kwargs)
+            result = _keeping_flat(adapter.run(cx, args, kwargs), args, kwargs)
             return holder_of(cx, result) if isinstance(result, Table) else result
         if not args or not is_table(holder := args[0]):
             raise Undecided
         try:
-            result = adapter.run(cx, args, kwargs)
+            result = _keeping_flat(adapter.run(cx, args, kwargs), args, kwargs)
             if in_place is not True or not isinstance(result, Table):
                 raise Undecided
         except Undecided:

@@ -20,6 +20,8 @@ def column_named(table: Table, name: str | int | None) -> Column:
 def cell_of(series: Table, position: Value = None) -> Value:
     """Where a loader goes through a whole column of labels, one of them stands for each."""
     column = series.only
+    if column.cell is not None:
+        return column.cell
     if column.top is not None and column.complete and is_integer(column.dtype):
         if visits_every_row(position, series.rows):
             return any_label(column.top, None)

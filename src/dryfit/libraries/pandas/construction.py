@@ -41,7 +41,8 @@ def column_from(cx: Machine, name: str | int | None, values: Value) -> Column:
         return table_of(values).only._replace(name=name)
     items = values.items if isinstance(values, ListValue) else None
     if items and all(isinstance(item, str) for item in items):
-        return column_with(cx, name, Contents("object", len(set(items)), None, True), "the list")
+        texts = Contents("object", len(set(items)), None, True)
+        return column_with(cx, name, texts, "the list")._replace(single=True)
     numbers = [int(i) for i in items or () if isinstance(i, int) and not isinstance(i, bool)]
     if items and len(numbers) == len(items):
         return column_with(cx, name, contents_of_integers(numbers), "the list")

@@ -37,7 +37,6 @@ from dryfit.values.containers import possible_keys
 from dryfit.values.conversions import as_dtype, is_sequence
 from dryfit.values.dtypes import is_float, is_integer
 from dryfit.values.joins import join_all
-from dryfit.values.scalars import unknown_cell
 
 
 def _is_numeric(dtype: str | None) -> bool:
@@ -60,9 +59,6 @@ def as_matrix(self: Instance) -> Value:
 
 @method("tolist to_list")
 def to_list(cx: Machine, self: Instance) -> Value:
-    table = table_of(self)
-    if table.width is None and table.only.single and table.dtype in (None, "object"):
-        return ListValue(Runs([Run(table.rows, at=lambda _: unknown_cell())]))
     return cx.call_method(array_of(self), "tolist")
 
 
@@ -95,13 +91,8 @@ def astype(self: Instance, dtype: Value, copy: Value = None) -> Table:
 @method("fillna ffill bfill interpolate")
 def fill_missing(self: Instance, value: Value = None, **options: Value) -> Table:
     table = table_of(self)
-    simple = is_scalar(value)
-    columns = table.columns and [
-        c if c.complete else Column(c.name, single=simple and c.is_flat) for c in table.columns
-    ]
-    return Table(table.rows, table.width, columns, table.index).nesting(
-        table.nested if simple else None
-    )
+    columns = table.columns and [c if c.complete else c.retyped() for c in table.columns]
+    return Table(table.rows, table.width, columns, table.index)
 
 
 @method("replace clip round abs diff pct_change cumsum cumprod rank where mask")
@@ -255,6 +246,12 @@ def apply(cx: Machine, self: Instance, func: Value, axis: Value = 0) -> Table:
             column = table.only.retyped("object")
             if isinstance(cell, Tensor) and cell.kind == "np.ndarray" and cell.shape:
                 column = column._replace(cell=cell)
+            elif (
+                isinstance(cell, ListValue) and cell.kind == "list" and isinstance(cell.length, int)
+            ):
+                shared = ListValue(cell.contents)
+                shared.many = True  # a change to one field leaves all of them unknown
+                column = column._replace(cell=shared)
             return table.series(column)
         flat = all(map(is_scalar, results))
     else:
@@ -328,12 +325,16 @@ def combined(left: Table, other: Value, dtype: str | None) -> Table:
         if by_row and not _same_index(left, right):
             raise Undecided
         if left.width is not None and not _same_names(left, right):
-            return left.of_width()
+            return (
+                left.of_width().flattened() if left.is_flat and right.is_flat else left.of_width()
+            )
     elif not is_scalar(other) and not isinstance(other, Tensor | ListValue):
         raise Undecided
     elif isinstance(other, Tensor) and other.kind == "np.ndarray" and other.shape:
         _require_fit(left, other)
-    return left.series(Column(None, dtype)) if left.width is None else left.retyped(dtype)
+    result = left.series(Column(None, dtype)) if left.width is None else left.retyped(dtype)
+    flat = table_of(other).is_flat if is_table(other) else is_scalar(other)
+    return result.flattened() if flat and left.is_flat else result
 
 
 @method("add sub subtract mul multiply div divide truediv floordiv mod pow")

@@ -183,7 +183,7 @@ def read_csv(cx: Machine, filepath_or_buffer: Value, sep: Value = ",", **options
     if "converters" in options:
         return table
     columns = table.columns and [column._replace(single=True) for column in table.columns]
-    return Table(table.rows, table.width, columns, table.index).nesting(frozenset())
+    return Table(table.rows, table.width, columns, table.index).nesting({})
 
 
 @table_function("pandas.read_table")

@@ -18,7 +18,7 @@ from dryfit.libraries.common.frames import (
     unknown_rows,
 )
 from dryfit.libraries.pandas.calls import across, frame_of, label, labels, method, unwrapped
-from dryfit.libraries.pandas.cells import cell_of, column_named, named_cell, row_of
+from dryfit.libraries.pandas.cells import Row, cell_of, column_named, named_cell, row_of
 from dryfit.libraries.pandas.construction import aligned_rows, column_from, is_scalar, length_of
 from dryfit.libraries.registry import function
 from dryfit.shapes.checks import Mismatch, Undecided, counted, show
@@ -69,12 +69,16 @@ def _by_name(cx: Machine, table: Table, key: Value) -> Table:
     if not all(_is_name(run.sample()) for run in key.runs):
         raise Undecided  # it may be a mask
     if key.items is None:
-        return table.of_width(key.length).nesting(table.nested_names())
+        return table.of_width(key.length).nesting(table.nested_columns())
     return table.with_columns(cx, [column_named(table, name) for name in labels(key)])
 
 
 def _is_position(key: Value) -> bool:
     return is_size(key) or (isinstance(key, Tensor) and key.shape == ())
+
+
+def _are_texts(key: Value) -> bool:
+    return isinstance(key, ListValue) and all(isinstance(run.item, str) for run in key.runs)
 
 
 def _is_numbered(table: Table, key: Value) -> bool:
@@ -110,7 +114,7 @@ def _by_position(cx: Machine, table: Table, width: Size, key: Value) -> Table:
             return table.with_columns(cx, [columns[at] for at in inside])
     count = _count(width, key)
     count = noted(cx, count, f"this takes {counted(count, 'column')}", count, width)
-    return table.of_width(count).nesting(table.nested_names())
+    return table.of_width(count).nesting(table.nested_columns())
 
 
 def rows_at(table: Table, key: Value) -> Table:
@@ -150,6 +154,9 @@ def get_item(cx: Machine, holder: Instance, key: Value) -> Value:
         return cell_of(table, key)
     if table.width is None and isinstance(key, str):
         return named_cell(table, key)
+    if isinstance(table.index, Row) and table.only is table.index.column and _are_texts(key):
+        chosen = _by_name(cx, table.index.frame, key)
+        return holder_of(cx, row_of(chosen, table.index.position))
     result = holder_of(cx, _by_name(cx, frame_of(holder), key))
     if _is_name(key):
         result.cells["_frame"] = holder
@@ -217,6 +224,11 @@ def _is_flat(cx: Machine, values: Value) -> bool:
     return is_scalar(values) or column_from(cx, None, values).is_flat
 
 
+def _has_rows_of(table: Table, value: Value) -> bool:
+    other = table_of(value) if is_table(value) else None
+    return other is not None and other.index == table.index and same(other.rows, table.rows)
+
+
 def _assigned(cx: Machine, table: Table, key: Value, value: Value) -> Table:
     """The frame after `frame[key] = value`."""
     if table.width is None or table.rows == 0 or MERGED in kinds(table.rows):
@@ -245,14 +257,15 @@ def _assigned(cx: Machine, table: Table, key: Value, value: Value) -> Table:
     name, columns = label(key), table.columns
     if name is None:
         return table.of_width()
-    flat, nested = _is_flat(cx, value), table.nested_names()
+    flat, nested = _is_flat(cx, value), table.nested_columns()
     widened = table.of_width()
     if nested is not None:
-        widened = widened.nesting(nested - {name} if flat else nested | {name})
+        others = {key: column for key, column in nested.items() if key != name}
+        cell = table_of(value).only.cell if _has_rows_of(table, value) else None
+        widened = widened.nesting(others if flat else {**others, name: Column(name, cell=cell)})
     if columns is None:
         return widened
-    fits = not is_table(value) or table_of(value).index == table.index
-    fits = fits and (not is_table(value) or same(table_of(value).rows, table.rows))
+    fits = not is_table(value) or _has_rows_of(table, value)
     new = column_from(cx, name, value) if fits and not is_scalar(value) else Column(name)
     new = new._replace(single=flat)
     if any(column.name == name for column in columns):
@@ -293,13 +306,14 @@ def set_cells(cx: Machine, holder: Instance, key: Value, value: Value, by_positi
                 set_item(cx, holder, columns, value)
                 store(holder, table_of(holder).rewritten(label(columns)))
                 return
+        flat = table.is_flat and is_scalar(value)
         table = table.rewritten(None if by_position else label(columns))
         if (not by_position and not (isinstance(rows, slice) or _is_mask(rows))) or table.rows == 0:
             table = table.some_rows(unknown_rows())
         names = [column.name for column in table.columns or () if column.name is not None]
         if not by_position and not isinstance(columns, slice) and label(columns) not in names:
             table = table.of_width()
-        store(holder, table)
+        store(holder, table.flattened() if flat else table)
     except Undecided:
         forget(holder)
 
@@ -316,7 +330,7 @@ def without(cx: Machine, table: Table, dropped: Value, strict: bool = True) -> T
     if set(names) <= set(present) or (not strict and None not in present):
         return table.with_columns(cx, [c for c in table.columns or () if c.name not in names])
     width = table.width - len(set(names)) if strict and None in present else None
-    return table.of_width(width).nesting(table.nested_names())
+    return table.of_width(width).nesting(table.nested_columns())
 
 
 @method("drop")
@@ -354,9 +368,7 @@ def set_index(cx: Machine, self: Instance, keys: Value, *, drop: bool = True) ->
     table = frame_of(self).reindexed()
     if not drop:
         return table
-    by_name = _is_name(keys) or (
-        isinstance(keys, ListValue) and all(isinstance(run.item, str) for run in keys.runs)
-    )
+    by_name = _is_name(keys) or _are_texts(keys)
     return without(cx, table, keys) if by_name else table.of_width()
 
 
@@ -397,7 +409,7 @@ def select_by_dtype(
         chosen = chosen.runs[0].sample()
     name = chosen.name.rpartition(".")[2] if isinstance(chosen, External) else chosen
     if not plain or name != "number" or None not in (include, exclude):
-        return table.of_width().nesting(table.nested_names())
+        return table.of_width().nesting(table.nested_columns())
     numbers = exclude is None
     return table.with_columns(cx, [c for c in columns if (c.dtype != "object") == numbers])
 

@@ -11,6 +11,7 @@ from dryfit.shapes.checks import Undecided
 from dryfit.sizes import LENGTH, symbol
 from dryfit.values import MISSING, Bound, DictValue, Instance, ListValue, Run, Runs, Unknown, Value
 from dryfit.values.containers import (
+    NUMBERED,
     ONE_OF,
     is_known_key,
     mark_open,
@@ -19,7 +20,7 @@ from dryfit.values.containers import (
     unknown_runs,
 )
 from dryfit.values.conversions import as_items
-from dryfit.values.joins import join_all
+from dryfit.values.joins import is_size, join_all
 
 
 @function("list.append")
@@ -128,10 +129,16 @@ def dict_update(cx: Machine, target: DictValue, source: Value = (), /, **entries
         pairs = source.entries()
     else:
         found = cx.collect(source)
-        rows = found.items if found.items is not None else [Unknown()]
-        pairs = [(cx.get_item(row, 0), cx.get_item(row, 1)) for row in rows]
+        if found.items is None:
+            pairs = [(Unknown(), _second(run.sample())) for run in found.runs]
+        else:
+            pairs = [(cx.get_item(row, 0), cx.get_item(row, 1)) for row in found.items]
     for key, value in (*pairs, *entries.items()):
         set_entry(target, key, value)
+
+
+def _second(pair: Value) -> Value:
+    return pair[1] if isinstance(pair, tuple) and len(pair) == 2 else Unknown()
 
 
 @function("builtins.dict")
@@ -175,6 +182,9 @@ def dict_items(mapping: DictValue) -> Value:
 def dict_get(mapping: DictValue, key: Value, default: Value = None) -> Value:
     key = as_key(key)
     if not is_known_key(key):
+        numbered = possible_keys(mapping.cells) == NUMBERED and is_size(default)
+        if numbered and all(is_size(item) for _, item in mapping.entries()):
+            return Unknown(kind="int")
         return (
             Unknown() if mapping.open else join_all([default, *[v for _, v in mapping.entries()]])
         )

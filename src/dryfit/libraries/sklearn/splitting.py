@@ -25,6 +25,7 @@ from dryfit.sizes import (
 from dryfit.values import ListValue, Run, Runs, Tensor, Unknown, Value
 from dryfit.values.conversions import as_runs
 from dryfit.values.joins import is_size, join_all
+from dryfit.values.scalars import SINGLE
 from dryfit.values.tensors import tensor_behind
 
 # The key under which a sparse matrix, an unknown value, remembers its shape.
@@ -95,6 +96,8 @@ def _part(cx: Machine, data: Value, rows: Size, index: object, random: bool) -> 
         part.top = source.top
     if random and _holds_all(classes := (source.extras or {}).get(CLASSES), rows):
         part.extras = {CLASSES: classes}
+    if (source.extras or {}).get(SINGLE):
+        part.extras = {**(part.extras or {}), SINGLE: [True]}
     if isinstance(data, Unknown):
         result = Unknown(data=data.data)
         result.memo[Tensor] = part

@@ -26,7 +26,7 @@ from dryfit.sizes import (
 from dryfit.sizes.polynomial import symbols
 from dryfit.values import DictValue, ListValue, Record, Run, Runs, Tensor, Unknown, Value
 from dryfit.values.containers import total_length
-from dryfit.values.conversions import as_runs
+from dryfit.values.conversions import as_runs, is_single
 from dryfit.values.joins import is_size, join, join_sizes
 from dryfit.values.objects import record
 from dryfit.values.structures import map_leaves
@@ -116,6 +116,8 @@ def common(items: Sequence[Value]) -> Value:
 
 
 def _is_one_number(value: Value) -> bool:
+    if isinstance(value, Unknown):
+        return is_single(value)
     return is_size(value) or (isinstance(value, Tensor) and value.shape == ())
 
 
@@ -125,7 +127,7 @@ def _common(left: Value, right: Value, depth: int = _DEEPEST) -> Value:
     if label_top(right) is not None and _is_one_number(left):
         return right
     if type(left) is Unknown and type(right) is Unknown and left.kind == right.kind:
-        return left
+        return right if is_single(left) else left
     if isinstance(left, Tensor) and isinstance(right, Tensor) and left.kind == right.kind:
         return _common_tensor(left, right)
     mine, theirs = _fields(left), _fields(right)
@@ -181,6 +183,8 @@ def _unknown_batch(cx: Machine, item: Unknown, rows: Size) -> Value:
     """It is a tensor with these rows, or a list of such tensors."""
     batch = with_leading(cx, item, 0, (rows,))
     assert isinstance(batch, Unknown)
+    if is_single(item):  # a vector of numbers, or a tuple of texts
+        batch.memo[Tensor] = _new_batch(cx, rows, None)
     tensor_behind(batch).kind = KIND
     return batch
 
@@ -197,7 +201,7 @@ def batch_of(cx: Machine, item: Value, rows: Size, depth: int = _DEEPEST) -> Val
     kind = item.kind if isinstance(item, Unknown) else ""
     if isinstance(item, bool) or kind == "bool":
         return _new_batch(cx, rows, "bool")
-    if is_size(item):
+    if is_size(item) or kind == "int":
         return _new_batch(cx, rows, "int64", label_top(item))
     if isinstance(item, float) or kind == "float":
         # A number that was computed from data may as well be an integer.
@@ -206,7 +210,7 @@ def batch_of(cx: Machine, item: Value, rows: Size, depth: int = _DEEPEST) -> Val
         return ListValue(Runs([Run(rows, Unknown(kind=kind or "str", data=True))]), "tuple")
     if type(item) is Unknown and not kind:
         batch = _unknown_batch(cx, item, rows)
-        if depth == _DEEPEST and isinstance(batch, Unknown):
+        if depth == _DEEPEST and isinstance(batch, Unknown) and not is_single(item):
             fields = [_unknown_batch(cx, Unknown(), rows) for _ in range(_MOST_FIELDS)]
             batch.memo[tuple] = tuple(fields)
         return batch

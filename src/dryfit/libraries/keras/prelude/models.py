@@ -12,6 +12,7 @@ from dryfit.intrinsics import (
     is_constant,
     is_tensor,
     is_unknown,
+    same,
     shape_of,
     unknown,
 )
@@ -32,7 +33,11 @@ from keras._engine import (
 )
 
 from dryfit.libraries.keras.prelude.base import Layer, given, unknown_list
+from dryfit.libraries.keras.prelude.convolutional import Conv
+from dryfit.libraries.keras.prelude.core_layers import Dense
 from dryfit.libraries.keras.prelude.inputs import InputLayer
+from dryfit.libraries.keras.prelude.pooling import Pooling
+from dryfit.libraries.keras.prelude.recurrent import Bidirectional, Recurrent
 from dryfit.libraries.keras.prelude.saving import Saving
 from dryfit.libraries.keras.prelude.training import Training
 
@@ -260,6 +265,25 @@ class Sequential(Model):
 
     def _input_check(self):
         return "sequential" if self._declares_input else "undeclared"
+
+    def _ask_first_layer(self, inputs):
+        """A missing axis that the model would add may be refused before that, while a step is traced."""
+        if (
+            not self._has_graph()
+            or is_unknown(self._stack)
+            or not self._stack
+            or not is_tensor(inputs)
+        ):
+            return
+        first, shape = self._stack[0], shape_of(inputs)
+        declared = shape_of(self._input_nest) if is_tensor(self._input_nest) else None
+        if shape is None or declared is None or not 1 < len(shape) == len(declared) - 1:
+            return
+        if not same(declared[-1], 1) or not is_keras_layer(first):
+            return
+        if isinstance(first, (Conv, Recurrent, Bidirectional, Pooling, Dense)):
+            if has("keras-sequential-asks-first-layer"):
+                self._through(first, inputs, WHEN_RUN)
 
     def call(self, inputs, training=None, mask=None):
         if self._has_graph():

@@ -209,6 +209,8 @@ class Training:
             x = self._checked_arrays(x)
         if not overrides(self, step) and not self._has_graph() and has("keras-widens-vectors"):
             x = widened(x)
+        if self._runs_eagerly is not True and not overrides(self, step):
+            self._ask_first_layer(x)
         if not given(y):
             data = (x,) if isinstance(x, (tuple, list)) or not overrides(self, step) else x
         else:
@@ -218,6 +220,9 @@ class Training:
         if not overrides(self, step):
             self._adopt_input(x)
         return results[0] if len(results) == 1 else with_rows(results[0], rows_in(x))
+
+    def _ask_first_layer(self, inputs):
+        pass
 
     def _checked_arrays(self, x):
         if not self._has_graph() or is_unknown(self._input_nest):

@@ -207,9 +207,15 @@ class Labelled:
 
     @property
     def at(self):
-        return Indexer(self, None)
+        return Indexer(self, at_labels)
 
-    iat = ix = at
+    @property
+    def iat(self):
+        return Indexer(self, at_positions)
+
+    @property
+    def ix(self):
+        return Indexer(self, None)
 
     def rolling(self, *settings, **options):
         return Windows(self) if self.ndim == 1 and "step" not in options else unknown()
