@@ -40,6 +40,7 @@ from dryfit.libraries.keras.prelude.pooling import Pooling
 from dryfit.libraries.keras.prelude.recurrent import Bidirectional, Recurrent
 from dryfit.libraries.keras.prelude.saving import Saving
 from dryfit.libraries.keras.prelude.training import Training
+from dryfit.libraries.tensorflow.prelude.functions import SETTINGS
 
 WHEN_RUN = "it shows here, when the model is run"
 WHEN_BUILT = "it shows here, when the model is put together"
@@ -282,7 +283,7 @@ class Sequential(Model):
         if not same(declared[-1], 1) or not is_keras_layer(first):
             return
         if isinstance(first, (Conv, Recurrent, Bidirectional, Pooling, Dense)):
-            if has("keras-sequential-asks-first-layer"):
+            if SETTINGS["run_eagerly"] is False and has("keras-sequential-asks-first-layer"):
                 self._through(first, inputs, WHEN_RUN)
 
     def call(self, inputs, training=None, mask=None):
