@@ -351,6 +351,8 @@ def _check_stated(cx: Machine, case: _Comparison, targets: Shape, stated: Value)
 def _check_before_training(cx: Machine, case: _Comparison, targets: Shape) -> None:
     """Old versions compare the arrays with the output's shape before any loss is computed."""
     outputs = case.outputs.dims
+    if cx.state("keras").get("from_dataset"):
+        return  # the tensors of a dataset are no arrays
     if case.way == _CATEGORICAL and targets and same(targets[-1], 1):
         raise case.mismatch()
     if cx.profile.has("keras-checks-targets"):

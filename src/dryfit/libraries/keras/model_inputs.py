@@ -311,9 +311,12 @@ def on_element(cx: Machine, declared: Value, data: Value, earlier: Value, step: 
     single = any(given == wanted - 1 for wanted, given in ranks)
     single = single or (isinstance(y, Tensor) and y.shape == ())
     known = len(cx.faults)
+    state = cx.state("keras")
+    outer, state["from_dataset"] = state.get("from_dataset"), True
     try:
         return cx.call(step)
     finally:
+        state["from_dataset"] = outer
         for fault in cx.faults[known:] if single else ():
             fault.mismatch.advice = "the dataset gives single examples: add .batch(n) to it"
             if (origin := origin_of(earlier)) is not None and origin.place is not None:

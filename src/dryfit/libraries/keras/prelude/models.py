@@ -33,7 +33,7 @@ from keras._engine import (
 )
 
 from dryfit.libraries.keras.prelude.base import Layer, given, unknown_list
-from dryfit.libraries.keras.prelude.convolutional import Conv
+from dryfit.libraries.keras.prelude.convolutional import Conv, SeparableConv, ZeroPadding
 from dryfit.libraries.keras.prelude.core_layers import Dense
 from dryfit.libraries.keras.prelude.inputs import InputLayer
 from dryfit.libraries.keras.prelude.pooling import Pooling
@@ -268,7 +268,7 @@ class Sequential(Model):
         return "sequential" if self._declares_input else "undeclared"
 
     def _ask_first_layer(self, inputs):
-        """A missing axis that the model would add may be refused before that, while a step is traced."""
+        """An axis that the model would add or drop may be refused first, while a step is traced."""
         if (
             not self._has_graph()
             or is_unknown(self._stack)
@@ -278,11 +278,12 @@ class Sequential(Model):
             return
         first, shape = self._stack[0], shape_of(inputs)
         declared = shape_of(self._input_nest) if is_tensor(self._input_nest) else None
-        if shape is None or declared is None or not 1 < len(shape) == len(declared) - 1:
+        if shape is None or declared is None or len(shape) < 2 or not is_keras_layer(first):
             return
-        if not same(declared[-1], 1) or not is_keras_layer(first):
-            return
-        if isinstance(first, (Conv, Recurrent, Bidirectional, Pooling, Dense)):
+        lacks = len(shape) == len(declared) - 1 and same(declared[-1], 1)
+        exceeds = len(shape) == len(declared) + 1 and same(shape[-1], 1)
+        exact = isinstance(first, (Recurrent, Bidirectional, Pooling, ZeroPadding, SeparableConv))
+        if (lacks and isinstance(first, (Conv, Dense))) or ((lacks or exceeds) and exact):
             if SETTINGS["run_eagerly"] is False and has("keras-sequential-asks-first-layer"):
                 self._through(first, inputs, WHEN_RUN)
 

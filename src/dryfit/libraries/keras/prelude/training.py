@@ -207,7 +207,7 @@ class Training:
             vague = RETRACED
         if has("keras-checks-arrays"):
             x = self._checked_arrays(x)
-        if not overrides(self, step) and not self._has_graph() and has("keras-widens-vectors"):
+        if not overrides(self, step) and self._takes_columns(x) and has("keras-widens-vectors"):
             x = widened(x)
         if self._runs_eagerly is not True and not overrides(self, step):
             self._ask_first_layer(x)
@@ -220,6 +220,17 @@ class Training:
         if not overrides(self, step):
             self._adopt_input(x)
         return results[0] if len(results) == 1 else with_rows(results[0], rows_in(x))
+
+    def _takes_columns(self, x):
+        """Whether it matters here that a vector becomes a column. A check of arrays has done that."""
+        if not self._has_graph():
+            return True
+        if not is_tensor(x) or not is_tensor(self._input_nest) or has("keras-checks-arrays"):
+            return False
+        given_shape, declared = shape_of(x), shape_of(self._input_nest)
+        if given_shape is None or declared is None or len(given_shape) != 1 or len(declared) < 2:
+            return False
+        return len(declared) > 2 or not same(declared[1], 1)
 
     def _ask_first_layer(self, inputs):
         pass
