@@ -37,7 +37,7 @@ def check(
     The keywords are the command's options; `[tool.dryfit]` supplies those left at `None`. A file that
     cannot be read is reported in `files`. A bad option or setting raises `UsageError`.
     """
-    names = [os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    names = [os.fspath(p) for p in ([paths] if isinstance(paths, (str, os.PathLike)) else paths)]
     given = {
         "target": target,
         "devices": devices,

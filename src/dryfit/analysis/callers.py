@@ -71,7 +71,7 @@ def _is_script(path: str, imports: re.Pattern[bytes]) -> bool:
     return any(
         isinstance(node, ast.Call)
         for statement in body
-        if not isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+        if not isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef))
         for node in ast.walk(statement)
     )
 

@@ -100,7 +100,7 @@ class Tracer:
 
     def _label(self, place: Place) -> str:
         node, source = place.node, self.sources[place.path]
-        if isinstance(node, ast.ClassDef | ast.FunctionDef):
+        if isinstance(node, (ast.ClassDef, ast.FunctionDef)):
             return node.name
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Call):
             node = node.func
@@ -142,7 +142,7 @@ class Tracer:
         steps, origins = list(found.values()), list(found)
         inputs = [origins.index(end) for end in ends if end in found]
         conflicts: list[Conflict] = []
-        sizes = [size for size in fault.mismatch.culprits if isinstance(size, int | Sym)][:2]
+        sizes = [size for size in fault.mismatch.culprits if isinstance(size, (int, Sym))][:2]
         for number, size in enumerate(sizes):
             start = origin_of(size)
             behind = list(start.ancestry()) if start else []

@@ -74,7 +74,7 @@ class _Fragments:
         return Counter(
             node.id if isinstance(node, ast.Name) else node.attr
             for node in ast.walk(self.source.tree)
-            if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)
+            if isinstance(node, (ast.Name, ast.Attribute)) and isinstance(node.ctx, ast.Load)
         )
 
     def methods(self, cls: Class) -> list[Function]:
@@ -168,7 +168,7 @@ class _Fragments:
         if vague and not isinstance(callee, Instance):
             kwargs[ANY_KEYWORDS] = Unknown()
         # What a library does on the way to the user's method needs a place to be blamed on.
-        direct = isinstance(callee, Function | Bound)
+        direct = isinstance(callee, (Function, Bound))
         # A builder at the top of a file hands `*args, **kwargs` on to a model, whose defaults count.
         if direct and spec.vararg and (not spec.kwarg or function.scope is not None):
             args.append(Spread())
@@ -475,6 +475,6 @@ def _line_of(cls: Class) -> int:
 
 def _is_blank(value: Value) -> bool:
     """Whether an attribute looks like one that another method has yet to fill in."""
-    if isinstance(value, ListValue | DictValue):
+    if isinstance(value, (ListValue, DictValue)):
         return value.length == 0 if isinstance(value, ListValue) else not value.cells
     return value is None or (isinstance(value, Tensor) and 0 in (value.shape or ()))

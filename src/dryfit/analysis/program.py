@@ -106,6 +106,6 @@ def _count_unreached(cx: Machine, source: Source, module: Module) -> None:
                 words.append(root.attr)
                 root = root.value
             start = read(module.cells.get(root.id)) if isinstance(root, ast.Name) else None
-            if isinstance(start, External | Native):
+            if isinstance(start, (External, Native)):
                 if cx.world.makes_tensors(".".join([start.name, *reversed(words)])):
                     counted[node] = False

@@ -96,7 +96,7 @@ class Recorder:
 
     def bound(self, node: ast.expr | ast.stmt, value: Value) -> None:
         frame = self.cx.frame
-        if not isinstance(node, ast.Tuple | ast.List):
+        if not isinstance(node, (ast.Tuple, ast.List)):
             role = ASSIGNED if isinstance(node, ast.expr) else RETURNED
             self.note(frame.module.path, node, role, value)
         if isinstance(node, ast.Return) and frame.function is not None:
@@ -200,7 +200,7 @@ def _parts(value: Value, part: str = "") -> Iterator[tuple[str, Tensor]]:
         entries = list(enumerate(value.items or ())) if value.length <= _MOST_PARTS else ()
     if len(entries) <= _MOST_PARTS and part.count("[") < 2:
         for key, item in entries:
-            if isinstance(key, int | str):
+            if isinstance(key, (int, str)):
                 yield from _parts(item, f"{part}[{key!r}]")
 
 

@@ -107,7 +107,7 @@ def read_flax_file(path: str) -> dict[str, object] | StoredArray:
     with opened(path) as file:
         reader = _Reader(file)
         found = reader.value()
-        if not isinstance(found, dict | StoredArray) or file.tell() != reader.size:
+        if not isinstance(found, (dict, StoredArray)) or file.tell() != reader.size:
             raise Malformed(_NOT_FLAX)
         return found
 
@@ -120,7 +120,7 @@ def read_flax_tensors(path: str) -> dict[str, StoredArray]:
         name, thing = pending.pop()
         if isinstance(thing, StoredArray):
             found[name] = thing
-        elif isinstance(thing, dict | list):
+        elif isinstance(thing, (dict, list)):
             parts = list(thing.items() if isinstance(thing, dict) else enumerate(thing))
             pending += [(f"{name}/{k}".strip("/")[:_LONGEST_NAME], v) for k, v in reversed(parts)]
     return found

@@ -65,7 +65,7 @@ def _archived_pickle(file: BinaryIO) -> bytes:
 
 
 def _shape(sizes: object) -> tuple[int, ...]:
-    if not isinstance(sizes, tuple | list) or len(sizes) > _MOST_AXES:
+    if not isinstance(sizes, (tuple, list)) or len(sizes) > _MOST_AXES:
         raise Malformed("a tensor's shape is damaged")
     if any(type(size) is not int or not 0 <= size < 1 << 63 for size in sizes):
         raise Malformed("a tensor's shape is damaged")
@@ -137,7 +137,7 @@ def _parts(thing: object) -> list[tuple[str, object]]:
         ]
         return list(zip(names, thing.values(), strict=True))
     return (
-        [(str(i), part) for i, part in enumerate(thing)] if isinstance(thing, list | tuple) else []
+        [(str(i), part) for i, part in enumerate(thing)] if isinstance(thing, (list, tuple)) else []
     )
 
 

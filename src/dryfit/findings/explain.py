@@ -113,7 +113,7 @@ def _sizes_behind(origins: Iterable[Origin], limit: int) -> Iterator[Origin]:
 
 def _short_batch(fault: Fault) -> Origin | None:
     """The short batch to blame: one that a clashing size came from, or that alone fails."""
-    origins = [origin_of(c) for c in fault.mismatch.culprits if isinstance(c, int | Sym)]
+    origins = [origin_of(c) for c in fault.mismatch.culprits if isinstance(c, (int, Sym))]
     found = [short for origin in origins if origin and (short := origin.find(LAST_BATCH))]
     if not found and fault.worked_before and len(origins) < 2:
         found = [o for o in _sizes_behind(fault.operands, 200) if o.kind == LAST_BATCH]
@@ -244,7 +244,7 @@ def _related(
         culprits = tuple([origin for origin in culprits if not origin.find(LAST_BATCH)])
     trails = [places.unseen(_trail(origin)) for origin in culprits]
     tensors = [places.unseen(_trail(origin)) for origin in fault.operands if origin not in culprits]
-    if not any(isinstance(culprit, int | Sym) for culprit in fault.mismatch.culprits):
+    if not any(isinstance(culprit, (int, Sym)) for culprit in fault.mismatch.culprits):
         trails += tensors
     own = _in_turn(trails)
     places.add_origins(chain(leading, _makers(fault, sources), own), calls[0] if calls else None)

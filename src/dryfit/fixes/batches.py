@@ -150,7 +150,7 @@ def _squeezes(scene: Scene) -> Iterator[Candidate]:
 def _own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
     for node in ast.iter_child_nodes(scope):
         yield node
-        if not isinstance(node, ast.FunctionDef | ast.Lambda | ast.ClassDef | ast.comprehension):
+        if not isinstance(node, (ast.FunctionDef, ast.Lambda, ast.ClassDef, ast.comprehension)):
             yield from _own_nodes(node)
 
 

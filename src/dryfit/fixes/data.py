@@ -60,7 +60,7 @@ def _split_order(scene: Scene) -> Iterator[Candidate]:
             if isinstance(node, ast.Assign) and _written(node.value) in holders:
                 target = node.targets[0]
                 holders.add(_written(target))
-                if isinstance(target, ast.Tuple | ast.List) and len(target.elts) == count > 2:
+                if isinstance(target, (ast.Tuple, ast.List)) and len(target.elts) == count > 2:
                     names = [source.text_of(name) for name in target.elts]
                     order = [names[i // 2 + i % 2 * count // 2] for i in range(count)]
                     pairs = zip(target.elts, order, strict=True)

@@ -76,7 +76,7 @@ def _freed(scene: Scene, declared: Argument) -> Iterator[Candidate]:
     source, node = scene.source(declared.place), declared.node
     # Freeing another axis lets in data that the model may not be meant for.
     rank = INTENDED if scene.rule == "pinned-input-size" or axes == [first - 1] else LIKELY + 2
-    if isinstance(node, ast.Tuple | ast.List) and len(node.elts) == len(sizes):
+    if isinstance(node, (ast.Tuple, ast.List)) and len(node.elts) == len(sizes):
         yield candidate(rank, title, *[replace(source, node.elts[axis], "None") for axis in axes])
     else:
         free = [None if axis in axes else size for axis, size in enumerate(sizes)]

@@ -96,7 +96,7 @@ def _separate_cells(scene: Scene) -> Iterator[Candidate]:
 def _word(node: ast.AST) -> str:
     if isinstance(node, ast.Constant):
         return node.value if isinstance(node.value, str) else ""
-    return last_name(node) if isinstance(node, ast.Name | ast.Attribute) else ""
+    return last_name(node) if isinstance(node, (ast.Name, ast.Attribute)) else ""
 
 
 def _renamed(
@@ -110,7 +110,7 @@ def _renamed(
 
 def _replaced(scene: Scene, old: str, new: str) -> Iterator[Candidate]:
     source = scene.source(scene.entries[0])
-    named = [n for n in ast.walk(source.tree) if isinstance(n, ast.Constant | ast.Attribute)]
+    named = [n for n in ast.walk(source.tree) if isinstance(n, (ast.Constant, ast.Attribute))]
     for node in [node for node in named if _word(node) == old][:4]:
         yield from _renamed(source, node, new, LIKELY, f"use `{new}`")
 

@@ -132,7 +132,7 @@ def _causes(scene: Scene, tensor: Tensor) -> list[Argument]:
     found = [
         Argument(place, place.node, tensor, None)
         for place in scene.editable(step.place for step in alike)[::-1]
-        if isinstance(place.node, ast.Call | ast.Subscript | ast.BinOp)
+        if isinstance(place.node, (ast.Call, ast.Subscript, ast.BinOp))
         if _is_one_value(scene.program.parents[place.node], place.node)
     ]
     return found[:1] + found[1:][-1:]
@@ -140,8 +140,8 @@ def _causes(scene: Scene, tensor: Tensor) -> list[Argument]:
 
 def _is_one_value(parent: ast.AST, node: ast.expr) -> bool:
     if isinstance(parent, ast.Assign):
-        return parent.value is node and isinstance(parent.targets[0], ast.Name | ast.Attribute)
-    return isinstance(parent, ast.Return | ast.BinOp | ast.Attribute)
+        return parent.value is node and isinstance(parent.targets[0], (ast.Name, ast.Attribute))
+    return isinstance(parent, (ast.Return, ast.BinOp, ast.Attribute))
 
 
 def _row_shape(argument: Argument) -> Shape:

@@ -207,11 +207,11 @@ def _written(scene: Scene, size: int, origin: Origin) -> Iterator[tuple[Place, a
             if step.kind == PASSED and isinstance(node, ast.Assign):
                 yield place, node.value, 2
             elif step.kind in (LITERAL, DEFAULT, ARITHMETIC) and isinstance(
-                node, ast.Constant | ast.BinOp
+                node, (ast.Constant, ast.BinOp)
             ):
                 yield place, node, int(all(use.node is not node for use in uses))
     for use in uses:
-        if not isinstance(use.node, ast.Constant | ast.BinOp):
+        if not isinstance(use.node, (ast.Constant, ast.BinOp)):
             yield use.place, use.node, 2
 
 
@@ -229,7 +229,7 @@ def _respelled(
 def _in_own_terms(source: Source, node: ast.expr, size: int, wanted: int) -> str | None:
     """A multiple or a part of a name, if the other size was computed from the same number."""
     mine, theirs = origin_of(size), origin_of(wanted)
-    if not isinstance(node, ast.Name | ast.Attribute | ast.Subscript) or not (mine and theirs):
+    if not isinstance(node, (ast.Name, ast.Attribute, ast.Subscript)) or not (mine and theirs):
         return None
     root = list(_same_size(mine, size))[-1:]
     if size < 2 or not any(step in root for step in theirs.ancestry(200)):
@@ -249,7 +249,7 @@ def _adjusted(source: Source, place: Place, node: ast.expr, wanted: int) -> str 
     ):
         return None
     first = operand(source, node.left)
-    if isinstance(node.op, ast.Add | ast.Sub):
+    if isinstance(node.op, (ast.Add, ast.Sub)):
         return first if left == wanted else f"{first} {'+-'[wanted < left]} {abs(wanted - left)}"
     if isinstance(node.op, ast.FloorDiv) and right > 0:
         if -(-left // right) == wanted:
@@ -312,7 +312,10 @@ def _name_for(scene: Scene, place: Place, node: ast.expr, wanted: int) -> str | 
     steps = list(_same_size(origin, wanted))
     for other in scene.editable(step.place for step in steps):
         for found in arguments(other) if other.path == place.path else ():
-            if isinstance(found.node, ast.Name | ast.Attribute) and origin_of(found.value) in steps:
+            if (
+                isinstance(found.node, (ast.Name, ast.Attribute))
+                and origin_of(found.value) in steps
+            ):
                 visible = program.function_of(found.node) is program.function_of(node)
                 written_first = all(
                     step.place.node.lineno < node.lineno for step in steps[-1:] if step.place
@@ -330,7 +333,7 @@ def _repeats(scene: Scene, node: ast.expr, size: int, text: str) -> list[Edit]:
         replace(scene.source(place), found.node, text)
         for place in scene.program.calls
         for found in arguments(place)
-        if isinstance(found.node, ast.Constant | ast.BinOp) and found.node is not node
+        if isinstance(found.node, (ast.Constant, ast.BinOp)) and found.node is not node
         if isinstance(found.value, int) and found.value == size
         if found.node not in scene.program.facts
     ]

@@ -105,7 +105,7 @@ def _stride(scene: Scene) -> Iterator[Candidate]:
         # The height's and the width's strides are usually written side by side.
         for place in scene.entries[:2]:
             for found in arguments(place):
-                if isinstance(found.node, ast.List | ast.Tuple) and len(found.node.elts) in (2, 4):
+                if isinstance(found.node, (ast.List, ast.Tuple)) and len(found.node.elts) in (2, 4):
                     pair = found.node.elts[1:3] if len(found.node.elts) == 4 else found.node.elts
                     if all(isinstance(node, ast.Constant) and node.value == size for node in pair):
                         edits = [replace(scene.source(place), node, str(wanted)) for node in pair]

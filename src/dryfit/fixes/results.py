@@ -57,7 +57,7 @@ def _other_join(scene: Scene) -> Iterator[Candidate]:
     """Batches are joined along their rows, and single examples along a new axis."""
     for place, call in scene.calls[:4]:
         source, old = scene.source(place), last_name(call)
-        if len(call.args) != 1 or call.keywords or isinstance(call.args[0], ast.List | ast.Tuple):
+        if len(call.args) != 1 or call.keywords or isinstance(call.args[0], (ast.List, ast.Tuple)):
             continue
         new = "stack"
         if old in ("stack", "array") and place is scene.fault.place and scene.rule == "last-batch":

@@ -84,7 +84,7 @@ def _elements(argument: Argument) -> Iterator[Argument]:
     node, value = argument.node, argument.value
     written: Sequence[ast.expr] = ()
     items: Sequence[Value] = ()
-    if isinstance(node, ast.Tuple | ast.List):
+    if isinstance(node, (ast.Tuple, ast.List)):
         written, items = node.elts, items_of(value) or ()
     elif isinstance(node, ast.Dict) and isinstance(value, DictValue):
         written, items = node.values, [item for _, item in value.entries()]

@@ -73,7 +73,7 @@ def set_keyword(source: Source, call: ast.Call, name: str, text: str) -> Edit:
 
 
 def _imports(source: Source) -> Iterator[ast.Import | ast.ImportFrom]:
-    return (node for node in source.tree.body if isinstance(node, ast.Import | ast.ImportFrom))
+    return (node for node in source.tree.body if isinstance(node, (ast.Import, ast.ImportFrom)))
 
 
 def sibling(source: Source, known: ast.expr, name: str) -> tuple[str, tuple[Edit, ...]] | None:

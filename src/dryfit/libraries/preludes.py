@@ -69,7 +69,7 @@ def definitions(name: str) -> dict[str, str | ast.stmt]:
             found |= dict.fromkeys(match[1].split(", "), decorators + text)
             decorators = ""
     for node in ast.parse("\n".join(imports)).body:
-        assert isinstance(node, ast.Import | ast.ImportFrom)
+        assert isinstance(node, (ast.Import, ast.ImportFrom))
         for alias in node.names:
             single = (
                 ast.Import([alias])

@@ -113,7 +113,7 @@ def _follow(cx: Machine, statement: ast.stmt) -> bool:
 def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
     """Those that run in the notebook's own scope."""
     yield node
-    if not isinstance(node, _DEFINITIONS + _SCOPES):
+    if not isinstance(node, (_DEFINITIONS, _SCOPES)):
         for child in ast.iter_child_nodes(node):
             yield from _own_nodes(child)
 
@@ -129,10 +129,10 @@ def _assigned(statement: ast.stmt) -> Iterator[str]:
 def _changed(statement: ast.stmt) -> Iterator[str]:
     """The variables whose objects a statement seems to change."""
     for node in _own_nodes(statement):
-        if isinstance(node, ast.Attribute | ast.Subscript):
+        if isinstance(node, (ast.Attribute, ast.Subscript)):
             if isinstance(node.ctx, ast.Store) or getattr(node, "attr", "") in CHANGING_METHODS:
                 root = node.value
-                while isinstance(root, ast.Attribute | ast.Subscript):
+                while isinstance(root, (ast.Attribute, ast.Subscript)):
                     root = root.value
                 if isinstance(root, ast.Name):
                     yield root.id

@@ -71,7 +71,7 @@ def _words(tree: ast.Module) -> set[str]:
             and "\n" not in node.value
         ):
             words.add("'" + node.value)
-        elif isinstance(node, ast.Import | ast.ImportFrom):
+        elif isinstance(node, (ast.Import, ast.ImportFrom)):
             start = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
             for alias in node.names:
                 words.add(start + alias.name)

@@ -26,7 +26,7 @@ class Options(NamedTuple):
 
 def _texts(value: Any) -> tuple[str, ...]:
     items = [value] if isinstance(value, str) else value
-    if not isinstance(items, list | tuple) or not all(isinstance(item, str) for item in items):
+    if not isinstance(items, (list, tuple)) or not all(isinstance(item, str) for item in items):
         raise ValueError(f"{value!r} is not a list of strings")
     return tuple(items)
 
@@ -66,7 +66,7 @@ def _switch(value: Any) -> bool:
 
 
 def _path(value: Any) -> str:
-    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
+    if not isinstance(value, (str, os.PathLike)) or not os.fspath(value):
         raise ValueError(f"{value!r} is not a file's name")
     return str(os.fspath(value))
 

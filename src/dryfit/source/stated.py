@@ -42,7 +42,7 @@ def mark_comments(tree: ast.Module, text: str) -> Iterator[tuple[int, str]]:
     """Attach the shape comments. Yields the line and the fault of each that cannot be used."""
     comments = {n: words for n, _, words in directives(text) if words.startswith("shape")}
     for node in ast.walk(tree) if comments else ():
-        if isinstance(node, ast.Assign | ast.AnnAssign):
+        if isinstance(node, (ast.Assign, ast.AnnAssign)):
             for line in range(node.lineno, (node.end_lineno or node.lineno) + 1):
                 if line in comments and (axes := _comment_axes(comments[line])) is not None:
                     node.__dict__["stated"] = Stated(axes, node)
@@ -111,7 +111,7 @@ def _returns(parent: ast.AST) -> Iterator[ast.Return]:
     for node in ast.iter_child_nodes(parent):
         if isinstance(node, ast.Return):
             yield node
-        elif not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.expr):
+        elif not isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.expr)):
             yield from _returns(node)
 
 

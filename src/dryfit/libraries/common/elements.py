@@ -58,7 +58,7 @@ def with_leading(cx: Machine, leaf: Value, old: int, new: Sequence[Size]) -> Val
 
     An unknown value stays unknown, since it may be a nest; used as a tensor, it has the new axes.
     """
-    if not isinstance(leaf, Tensor | Unknown):
+    if not isinstance(leaf, (Tensor, Unknown)):
         return leaf
     tensor = leaf if isinstance(leaf, Tensor) else tensor_behind(leaf)
     if tensor.shape is None:
@@ -100,7 +100,7 @@ def row_count(element: Value) -> Size:
     first: Tensor | Unknown | None = None
     rows = some()
     for leaf in leaves(element):
-        if not isinstance(leaf, Tensor | Unknown):
+        if not isinstance(leaf, (Tensor, Unknown)):
             continue
         size = leading_size(leaf)
         if size is None:

@@ -50,6 +50,6 @@ def written(cx: Machine, path: Value) -> Value:
     """
     files, text = cx.state("files"), path_text(path)
     key = path if text is None else os.path.normpath(text)
-    if isinstance(key, str | Unknown) and key in files:
+    if isinstance(key, (str, Unknown)) and key in files:
         return read(files[key])
     return Unknown() if _ANYWHERE in files or text is None else MISSING

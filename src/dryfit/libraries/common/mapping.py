@@ -81,7 +81,7 @@ def _takes_one_tensor(step: Origin) -> bool:
     if not isinstance(call, ast.Call) or len(step.parents) != 1:
         return False
     given = [*call.args[:1], *[word.value for word in call.keywords if word.arg != "axis"]]
-    return not any(isinstance(node, ast.List | ast.Tuple | ast.ListComp) for node in given)
+    return not any(isinstance(node, (ast.List, ast.Tuple, ast.ListComp)) for node in given)
 
 
 def _scalar_source(origin: Origin, scalars: Sequence[Tensor]) -> Tensor | None:

@@ -36,7 +36,7 @@ def is_variable(value: Value) -> bool:
 
 
 def _children(cx: Machine, value: Value) -> Children:
-    if isinstance(value, ListValue | tuple):
+    if isinstance(value, (ListValue, tuple)):
         items = value.items if isinstance(value, ListValue) else value
         if items is None or hasattr(value, "cls"):  # a named tuple is tracked by its fields
             return Children({}, False)
@@ -61,7 +61,7 @@ def _tracked(members: dict[str, Value], closed: bool) -> Children:
     known = {
         name: item
         for name, item in members.items()
-        if is_variable(item) or isinstance(item, Instance | ListValue | DictValue | tuple)
+        if is_variable(item) or isinstance(item, (Instance, ListValue, DictValue, tuple))
     }
     vague = any(isinstance(item, Unknown) and not item.kind for item in members.values())
     return Children(known, closed and not vague)

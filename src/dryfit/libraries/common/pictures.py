@@ -77,7 +77,7 @@ def width_first(cx: Machine, size: Value, raises: str = "TypeError") -> tuple[Si
 def scaled(size: Size, factor: Value) -> Size:
     """A length times a factor, rounded half to even."""
     length = settled(size)
-    if isinstance(factor, int | Sym):
+    if isinstance(factor, (int, Sym)):
         return size * factor
     if isinstance(factor, float) and isinstance(length, int):
         return traced(round(length * factor), Origin(DERIVED, None, origins_of((size, factor))))

@@ -23,9 +23,9 @@ def _as_key(key: Value) -> Index:
         return as_span(key)
     if isinstance(key, bool):
         raise Undecided
-    if isinstance(key, int | Sym) or (isinstance(key, Unknown) and Sym in key.memo):
+    if isinstance(key, (int, Sym)) or (isinstance(key, Unknown) and Sym in key.memo):
         return as_index(key)
-    if not isinstance(key, Tensor | ListValue | tuple) and "__tensor__" not in getattr(
+    if not isinstance(key, (Tensor, ListValue, tuple)) and "__tensor__" not in getattr(
         key, "cells", ()
     ):
         raise Undecided
@@ -96,7 +96,7 @@ def _of_unknown_rank(tensor: Tensor, keys: list[Index]) -> Tensor:
         return Tensor(None, tensor.dtype, axes=with_rows(tensor.axes, rows))
     axes = tensor.axes
     vectors = sum(isinstance(key, Picks) and len(key.shape) == 1 for key in keys)
-    plain = sum(isinstance(key, Span | int | Sym) for key in keys)
+    plain = sum(isinstance(key, (Span, int, Sym)) for key in keys)
     if plain + (vectors if len(keys) == axes.most else 0) < len(keys):
         return Tensor(None, tensor.dtype)
     lengths = index(tuple([axes.axis(axis) for axis in range(len(keys))]), keys)

@@ -33,7 +33,7 @@ def _like(cx: Machine, sources: list[Tensor], shape: Shape | None, dtype: str | 
 
 def _operand(value: Value) -> Tensor:
     """A list of tensors is stacked."""
-    if not isinstance(value, ListValue | tuple):
+    if not isinstance(value, (ListValue, tuple)):
         return as_tensor(value)
     runs = as_runs(value)
     items = [as_tensor(run.sample()) for run in runs]

@@ -103,7 +103,7 @@ def _steps(value: Value, count: int) -> Shape | None:
 def _padding(padding: Value, count: int) -> Padding:
     if isinstance(padding, str):
         return padding.lower().removesuffix("_lower")
-    sides = [padding] * count if isinstance(padding, int | Sym) else as_items(padding)
+    sides = [padding] * count if isinstance(padding, (int, Sym)) else as_items(padding)
     pairs = [side if isinstance(side, tuple) else (as_size(side),) * 2 for side in sides]
     return read_padding(tuple(pairs), count)
 

@@ -31,7 +31,7 @@ def selects(chosen: Value, collection: Value) -> bool | None:
     if isinstance(chosen, bool):
         return chosen
     names: Sequence[Value] | None = None
-    if isinstance(chosen, str | tuple):
+    if isinstance(chosen, (str, tuple)):
         names = (chosen,) if isinstance(chosen, str) else chosen
     elif isinstance(chosen, ListValue):
         names = chosen.items

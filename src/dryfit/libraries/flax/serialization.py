@@ -48,7 +48,7 @@ def to_state_dict(cx: Machine, target: Value, depth: int = _DEEPEST) -> Value:
 
 def _read_back(cx: Machine, stored: Value, source: str, name: str = "", depth: int = 0) -> Value:
     """What a file or `to_bytes` holds, with sizes that say so."""
-    if isinstance(stored, dict | DictValue) and depth < _DEEPEST:
+    if isinstance(stored, (dict, DictValue)) and depth < _DEEPEST:
         entries = stored.entries() if isinstance(stored, DictValue) else stored.items()
         return DictValue(
             [
@@ -57,7 +57,7 @@ def _read_back(cx: Machine, stored: Value, source: str, name: str = "", depth: i
             ],
             open=isinstance(stored, DictValue) and stored.open,
         )
-    if not isinstance(stored, StoredArray | Tensor) or stored.shape is None:
+    if not isinstance(stored, (StoredArray, Tensor)) or stored.shape is None:
         return None if stored is None else Unknown()
     text = f"{source} holds `{name[1:]}` as {show(stored.shape)}"
     sizes = [traced(n, _Restored(NOTE, cx.here, origins_of([n]), text)) for n in stored.shape]

@@ -239,7 +239,7 @@ def rotate(
     if expand is None or expand == 0:
         return same_size(image)
     plain = expand == 1 and center is None and translate is None
-    if plain and isinstance(angle, int | float) and angle % 90 == 0:
+    if plain and isinstance(angle, (int, float)) and angle % 90 == 0:
         return _resized(image, sides(image)[::-1] if angle % 180 else sides(image))
     return _resized(image, unknown_sides())
 

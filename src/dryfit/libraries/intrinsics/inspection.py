@@ -230,12 +230,12 @@ def _print(value: Value, depth: int) -> object:
                 value.top,
                 id(value) if value.extras else 0,
             )
-    elif value is None or isinstance(value, int | float | str):
+    elif value is None or isinstance(value, (int, float, str)):
         return value
     elif isinstance(value, Instance):
         return id(value)
     elif depth and isinstance(value, DictValue) and not value.open:
         return {_print(key, depth - 1): _print(item, depth - 1) for key, item in value.entries()}
-    elif depth and isinstance(value, tuple | ListValue):
+    elif depth and isinstance(value, (tuple, ListValue)):
         return [_print(item, depth - 1) for item in read_as.as_items(value)]
     raise Undecided

@@ -37,7 +37,7 @@ def shares_of(cx: Machine, batch: Value, replicas: int) -> Value:
     """A nest for each replica, with that replica's rows of every tensor."""
 
     def share(leaf: Value, index: int) -> Value:
-        rows = leading_size(leaf) if isinstance(leaf, Tensor | Unknown) else None
+        rows = leading_size(leaf) if isinstance(leaf, (Tensor, Unknown)) else None
         if rows is None:
             return leaf
         return with_leading(cx, leaf, 1, (replica_shares(rows, replicas, cx.here)[index],))

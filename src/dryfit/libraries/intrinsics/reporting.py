@@ -83,7 +83,7 @@ def noted(cx: Machine, value: Value, text: str, *causes: Value) -> Value:
     origin = Origin(NOTE, cx.here, origins_of((value, *causes)), text)
     if isinstance(value, str):
         return text_from(value, origin)
-    return traced(value, origin) if isinstance(value, int | Sym) else value
+    return traced(value, origin) if isinstance(value, (int, Sym)) else value
 
 
 @function("dryfit.intrinsics.note")

@@ -86,7 +86,7 @@ def combined_type(*arguments: Value, **options: Value) -> Value:
 
 @function("jax.numpy.isscalar")
 def is_scalar(element: Value) -> Value:
-    if isinstance(element, Tensor | int | float | Sym):
+    if isinstance(element, (Tensor, int, float, Sym)):
         return as_tensor(element).dims == ()
     return Unknown(kind="bool")
 

@@ -57,11 +57,11 @@ class Signature:
             return value.dtype, len(value.shape), *map(self._size, sizes)
         if isinstance(value, Sym):
             return Sym, self._size(value)
-        if value is None or isinstance(value, int | float | str):
+        if value is None or isinstance(value, (int, float, str)):
             return type(value) is bool, value
         if not depth:
             raise Undecided
-        if isinstance(value, tuple | Bound):
+        if isinstance(value, (tuple, Bound)):
             both = value if isinstance(value, tuple) else (value.function, value.receiver)
             return type(value), *[self.of(part, depth - 1) for part in both]
         if id(value) in self.seen:
@@ -77,7 +77,7 @@ class Signature:
         parts: Sequence[Value] | None = value.items if isinstance(value, ListValue) else None
         frozen = isinstance(value, Instance) and value.cls.lookup("_frozen_copy") is True
         self.frozen += frozen
-        if isinstance(value, DictValue | Instance):
+        if isinstance(value, (DictValue, Instance)):
             parts = [(key, read(content)) for key, content in value.cells.items()]
             if isinstance(value, Instance):
                 by_field = self.frozen or value.cls.lookup("_joins_by_field") is True
@@ -130,7 +130,7 @@ def traced_once(run: Runner, is_static: Callable[[int | str, int], bool]) -> Run
             return run(cx, args, kwargs)
 
         def outline(key: int | str, value: Value) -> Value:
-            is_traced = isinstance(value, int | float | Sym) and not isinstance(value, bool)
+            is_traced = isinstance(value, (int, float, Sym)) and not isinstance(value, bool)
             is_traced = is_traced and not is_static(key, len(args))
             return (key, "number", isinstance(value, float)) if is_traced else (key, value)
 

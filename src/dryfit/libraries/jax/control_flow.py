@@ -91,7 +91,7 @@ def _require_scalar(test: Value, what: str) -> None:
 
 
 def _pair(result: Value) -> Sequence[Value]:
-    if isinstance(result, tuple | ListValue):
+    if isinstance(result, (tuple, ListValue)):
         items = as_items(result)
         if len(items) == 2:
             return items
@@ -189,7 +189,7 @@ def _chosen(cx: Machine, name: str, branches: Sequence[tuple[Value, Sequence[Val
 def _is_function(value: Value) -> bool:
     if isinstance(value, Instance):
         return value.cls.lookup("__call__") is not MISSING
-    return isinstance(value, Function | Native | Bound)
+    return isinstance(value, (Function, Native, Bound))
 
 
 @function("jax.lax.cond")

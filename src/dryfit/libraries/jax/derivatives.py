@@ -34,7 +34,7 @@ def _without_extras(result: Value, has_aux: bool, made: Value) -> Sequence[Value
     """What is differentiated, and what is only passed along."""
     if not has_aux:
         return result, None
-    if isinstance(result, tuple | ListValue):
+    if isinstance(result, (tuple, ListValue)):
         if len(items := as_items(result)) == 2:
             return items
         given = counted(len(items), "value")
@@ -86,7 +86,7 @@ class Derivative:
             message = f"a gradient needs a function that returns a scalar, not {show(value.shape)}"
             single = all(size == 1 for size in value.shape)
             advice = "drop the axis with `.squeeze()`" if single else _REDUCE
-        elif isinstance(value, tuple | ListValue | DictValue):
+        elif isinstance(value, (tuple, ListValue, DictValue)):
             message = "a gradient needs a function that returns a scalar, not several values"
             advice = "pass `has_aux=True`, and return the scalar and one value with all the rest"
         else:

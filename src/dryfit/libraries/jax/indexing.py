@@ -64,12 +64,12 @@ def _selected(array: Tensor, key: Value, effect: str) -> Tensor:
     spare = len(shape) - sum(map(_axes_used, parts))
     for place, (part, index) in enumerate(zip(parts, as_keys(tuple(parts)), strict=True)):
         try:
-            if spare >= 0 and isinstance(index, int | Sym):
+            if spare >= 0 and isinstance(index, (int, Sym)):
                 require_position(shape, axis, index)
             elif spare >= 0 and isinstance(index, Picks) and not index.mask:
                 require_within(shape, axis, as_tensor(part))
         except Mismatch as outside:
-            if isinstance(index, int | Sym):
+            if isinstance(index, (int, Sym)):
                 if same(shape[axis], 0) and effect == _CLAMPED:
                     raise
                 parts[place] = symbol(kind=DATA)

@@ -63,7 +63,7 @@ class Elements:
         """One element. With `None` for the axis, every element is the leaf itself."""
         if axis is None:
             return leaf
-        if not isinstance(axis, int) or not isinstance(leaf, Tensor | int | float | Sym):
+        if not isinstance(axis, int) or not isinstance(leaf, (Tensor, int, float, Sym)):
             return Unknown()
         array = as_tensor(leaf)
         shape = array.shape

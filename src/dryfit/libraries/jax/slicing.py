@@ -34,7 +34,7 @@ def _require_inside(shape: Shape, part: Shape, what: str) -> None:
 
 
 def _require_starts(shape: Shape, starts: Value) -> None:
-    if isinstance(starts, tuple | ListValue):
+    if isinstance(starts, (tuple, ListValue)):
         count = len(starts) if isinstance(starts, tuple) else starts.length
     else:
         count = (

@@ -113,7 +113,7 @@ def derived_array(cx: Machine, array: Tensor, *sources: Value) -> Tensor:
 
 def as_array(cx: Machine, leaf: Value) -> Value:
     """A leaf as the new array that JAX makes of it. What is no array or number stays as it is."""
-    if not isinstance(leaf, Tensor | int | float | Sym) and getattr(leaf, "kind", "") != "float":
+    if not isinstance(leaf, (Tensor, int, float, Sym)) and getattr(leaf, "kind", "") != "float":
         return leaf
     source = as_tensor(leaf)
     array = source.like()

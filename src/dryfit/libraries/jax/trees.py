@@ -110,7 +110,7 @@ def branch_of(cx: Machine, value: Value) -> Branch | None:
         return None
     if value is None:
         return Branch("", (), (), lambda _: None)
-    if isinstance(value, Instance | Record):
+    if isinstance(value, (Instance, Record)):
         if value.cls.lookup("_pytree") is True and value.cls.lookup("_tree_fields") is MISSING:
             return _of_registered(cx, value)
         if isinstance(value, Record):
@@ -188,7 +188,7 @@ class Walk:
         unknown = [Unknown() for _ in branch.children]
         if theirs is None:
             # Old releases let `None` stand beside anything.
-            if not isinstance(other, Tensor | int | float) or tree is None:
+            if not isinstance(other, (Tensor, int, float)) or tree is None:
                 return unknown
         elif list(theirs.keys) == list(branch.keys) and theirs.exact == branch.exact:
             return theirs.children
@@ -247,7 +247,7 @@ def map_prefix(
         if mine is None:
             return under(path, setting, subtree)
         theirs = branch_of(cx, subtree)
-        if theirs is None and not isinstance(subtree, Tensor | int | float):
+        if theirs is None and not isinstance(subtree, (Tensor, int, float)):
             return Unknown()
         if theirs is None or subtree is None:
             raise walk.clash(path, _describe(setting, mine), _describe(subtree, theirs), subtree)

@@ -53,10 +53,10 @@ def as_arrays(cx: Machine, data: Value) -> Value:
     """A nest of tensors and unknown values. A list of numbers is one array."""
     if isinstance(data, DictValue):
         return DictValue([(k, as_arrays(cx, item)) for k, item in data.entries()], open=data.open)
-    if not isinstance(data, tuple | ListValue):
+    if not isinstance(data, (tuple, ListValue)):
         data = converted(data, False)
-        return data if data is None or isinstance(data, Tensor | Unknown) else Unknown()
-    if all(isinstance(leaf, int | float | str | Sym) for leaf in leaves(data)):
+        return data if data is None or isinstance(data, (Tensor, Unknown)) else Unknown()
+    if all(isinstance(leaf, (int, float, str, Sym)) for leaf in leaves(data)):
         try:
             return _from_numbers(cx, data)
         except Undecided:

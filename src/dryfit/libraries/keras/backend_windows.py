@@ -58,7 +58,7 @@ for _count in (1, 2, 3):
 
 def _with_batch(x: Tensor, output_shape: Value, rank: int) -> Value:
     """A batch size of `None` stands for the input's."""
-    if isinstance(output_shape, tuple | ListValue):
+    if isinstance(output_shape, (tuple, ListValue)):
         items = as_items(output_shape)
         if items and items[0] is None:
             return (*x.with_rank(rank)[:1], *items[1:])

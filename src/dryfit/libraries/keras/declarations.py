@@ -19,7 +19,7 @@ _ONE_EXAMPLE = "declare the shape of one example only, as in x.shape[1:]"
 @function("keras._engine.require_flat_shape")
 def require_flat_shape(shape: Value) -> None:
     """`shape` includes the batch, unless it is the bare number that the program gave."""
-    if isinstance(shape, int | Sym):
+    if isinstance(shape, (int, Sym)):
         message = f"an input's shape must be a tuple, but it is the number {shape}"
         advice = f"write ({shape},), with the comma"
         raise Mismatch("invalid-size", message, shape, advice=advice, raises="TypeError")
@@ -78,7 +78,7 @@ def check_declared_rows(cx: Machine, declared: Value, data: Value) -> None:
 def declared_for_both(declared: Value, x: Value, y: Value) -> Value:
     """Inputs and targets. Unseen data that serves as both has the declared shape in both roles."""
     key = _only_input(declared)
-    if key is None or not all(isinstance(data, Tensor | Unknown) for data in (x, y)):
+    if key is None or not all(isinstance(data, (Tensor, Unknown)) for data in (x, y)):
         return x, y
     inputs, targets = as_tensor(x), as_tensor(y)
     if inputs.shape is not None or targets.shape is not None or inputs.axes is not targets.axes:

@@ -26,7 +26,7 @@ def is_library_only(nest: Value) -> bool:
                 continue
             seen.add(id(found))
             definition = found.cls if isinstance(found, Instance) else found
-            if isinstance(definition, Function | Class) and not definition.module.library:
+            if isinstance(definition, (Function, Class)) and not definition.module.library:
                 return False
             if isinstance(found, Bound):
                 pending += [found.function, found.receiver]

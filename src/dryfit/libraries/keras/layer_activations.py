@@ -34,7 +34,7 @@ def softmax(x: Tensor, axis: Value = -1, asked_by: Value = None) -> Tensor:
 @function("keras.activations.get")
 def activation_function(given: Value) -> Value:
     """Something to call. An unknown activation keeps the shape, as Keras itself assumes."""
-    if not (given is None or isinstance(given, str | Unknown)):
+    if not (given is None or isinstance(given, (str, Unknown))):
         return given
     name = given.name.rpartition(".")[2] if isinstance(given, External) else given or "linear"
 

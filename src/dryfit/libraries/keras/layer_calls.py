@@ -119,7 +119,7 @@ def _is_shape(value: Value) -> bool:
         return True
     items = value if isinstance(value, tuple) else getattr(value, "items", None)
     return items is not None and not all(
-        isinstance(item, tuple | ListValue | DictValue | OpenShape) for item in items
+        isinstance(item, (tuple, ListValue, DictValue, OpenShape)) for item in items
     )
 
 
@@ -128,7 +128,7 @@ def tensors_shaped(cx: Machine, shapes: Value) -> Value:
     """A tensor for a static shape, or a nest of them for a nest of shapes."""
     if isinstance(shapes, DictValue):
         return DictValue([(key, tensors_shaped(cx, item)) for key, item in shapes.entries()])
-    if isinstance(shapes, tuple | ListValue) and not _is_shape(shapes):
+    if isinstance(shapes, (tuple, ListValue)) and not _is_shape(shapes):
         return ListValue([tensors_shaped(cx, item) for item in as_items(shapes)])
     try:
         sizes = [symbol("None", DYNAMIC) if s is None else s for s in as_pattern(shapes)]
@@ -172,7 +172,7 @@ def _check_spec(layer: Instance, spec: Instance, tensor: Tensor) -> None:
     if isinstance(pattern, tuple):
         wanted += list(enumerate(pattern))[1:]
     for axis, size in wanted:
-        if isinstance(axis, int) and -rank <= axis < rank and isinstance(size, int | Sym):
+        if isinstance(axis, int) and -rank <= axis < rank and isinstance(size, (int, Sym)):
 
             def fault(given: Size, built: Size, axis: int = axis) -> Mismatch:
                 where = "the last axis" if axis in (-1, rank - 1) else f"axis {axis}"
@@ -290,7 +290,7 @@ def _refuse_several(cx: Machine, layer: Instance, inputs: Value) -> None:
 def _run(
     cx: Machine, layer: Instance, args: list[Value], kwargs: dict[str, Value], symbolic: bool
 ) -> Value:
-    if isinstance(args[0], tuple | ListValue) and layer.cls.lookup("_one_input") is True:
+    if isinstance(args[0], (tuple, ListValue)) and layer.cls.lookup("_one_input") is True:
         _refuse_several(cx, layer, args[0])
     if cx.get_attribute(layer, "built") is not True:
         _check_input(cx, layer, args[0])

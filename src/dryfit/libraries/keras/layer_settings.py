@@ -192,7 +192,7 @@ def _require_lengths(layer: Settings, found: dict[str, Value]) -> None:
     for name in _PER_AXIS:
         given = found.get(name)
         sizes = given.items if isinstance(given, ListValue) else given
-        if isinstance(sizes, tuple | list) and len(sizes) != layer.axes:
+        if isinstance(sizes, (tuple, list)) and len(sizes) != layer.axes:
             if not layer.cx.profile.has("keras-1-layers"):
                 needs = f"{counted(layer.axes, 'number')} as its {name}"
                 message = f"{layer.title} needs {needs}, but is given {show(sizes)}"
@@ -248,7 +248,7 @@ def tensor_initializers(cx: Machine, kwargs: DictValue) -> Value:
 @function("keras._layers.is_list")
 def is_list(value: Value) -> bool:
     """Whether it is certainly a list or a tuple."""
-    return isinstance(value, tuple | ListValue)
+    return isinstance(value, (tuple, ListValue))
 
 
 @function("keras._layers.size_at")
@@ -260,10 +260,10 @@ def size_at(shape: Value, axis: Value) -> Size:
         sizes = read_as.as_items(shape)
     except Undecided:
         sizes = ()
-    if sizes and isinstance(sizes[0], tuple | OpenShape):
+    if sizes and isinstance(sizes[0], (tuple, OpenShape)):
         return size_at(sizes[0], axis)
     if isinstance(axis, int) and -len(sizes) <= axis < len(sizes):
-        if isinstance(size := sizes[axis], int | Sym):
+        if isinstance(size := sizes[axis], (int, Sym)):
             return size
     return unknown_size(1)
 

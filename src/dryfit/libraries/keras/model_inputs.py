@@ -38,7 +38,7 @@ def _ordered(nest: Value) -> list[Value]:
     if isinstance(nest, DictValue):
         entries = sorted(nest.entries(), key=lambda entry: str(entry[0]))
         return [leaf for _, item in entries for leaf in _ordered(item)]
-    if isinstance(nest, tuple | ListValue) and _is_listed(nest):
+    if isinstance(nest, (tuple, ListValue)) and _is_listed(nest):
         return [leaf for item in as_items(nest) for leaf in _ordered(item)]
     return [Unknown() if isinstance(nest, ListValue) else nest]
 
@@ -61,7 +61,7 @@ def _paired(cx: Machine, declared: Value, given: Value, how: str) -> Sequence[Va
     values = _ordered(given)
     if len(values) == len(keys):
         # A number may be an element of a nested list, which stands for one array.
-        return [value if isinstance(value, Tensor | Instance) else Unknown() for value in values]
+        return [value if isinstance(value, (Tensor, Instance)) else Unknown() for value in values]
     certain = all(isinstance(value, Tensor) and value.shape for value in (*values, *keys))
     if not certain or how in (_FEED, _UNDECLARED) or not values:
         return unknowns

@@ -151,7 +151,7 @@ def _first_calls(config: Any) -> dict[str, int]:
     for item in queue:
         if _is_reference(item):
             lowest[item[0]] = min(item[1], lowest.get(item[0], item[1]))
-        elif isinstance(item, list | dict):
+        elif isinstance(item, (list, dict)):
             queue += item.values() if isinstance(item, dict) else item
     return lowest
 

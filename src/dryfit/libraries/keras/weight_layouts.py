@@ -114,7 +114,7 @@ def _layers_in(container: Value) -> list[Instance]:
     items: Sequence[Value] = ()
     if isinstance(container, DictValue):
         items = [item for _, item in container.entries()]
-    elif isinstance(container, tuple | ListValue):
+    elif isinstance(container, (tuple, ListValue)):
         items = as_items(container)
     # Releases of Keras 3 differ in what they do with containers in containers.
     if any(_layers_in(item) for item in items):

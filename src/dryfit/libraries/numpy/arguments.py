@@ -22,7 +22,7 @@ def is_compound(dtype: Value) -> bool:
     """Records hide axes, and "2i" or "c" add one."""
     if isinstance(dtype, str):
         return "," in dtype or dtype.lstrip("<>=|(")[:1].isdigit() or dtype == "c"
-    return isinstance(dtype, ListValue | DictValue | tuple | CompoundType)
+    return isinstance(dtype, (ListValue, DictValue, tuple, CompoundType))
 
 
 def element_type(dtype: Value, default: str | None) -> str | None:

@@ -133,7 +133,7 @@ def copy(a: Tensor, order: Value = None) -> Tensor:
 
 def _number_as(cx: Machine, number: Value, dtype: str | None) -> Value | None:
     """A plain number in another dtype, so that it can still serve as a size."""
-    if isinstance(number, int | float | Sym | Ratio):
+    if isinstance(number, (int, float, Sym, Ratio)):
         if dtype in ("int32", "int64"):
             return rounded(number, int)
         if is_float(dtype):

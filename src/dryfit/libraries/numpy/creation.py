@@ -58,7 +58,7 @@ def _whole(number: Value) -> Size | None:
         return number.numerator if number.denominator == 1 else None
     if isinstance(number, Tensor):
         return as_size(number) if is_integer(number.dtype) else None
-    if isinstance(number, int | Sym) or (isinstance(number, Unknown) and Sym in number.memo):
+    if isinstance(number, (int, Sym)) or (isinstance(number, Unknown) and Sym in number.memo):
         return as_size(number)
     return None
 
@@ -85,8 +85,12 @@ def arange(start: Value = 0, stop: Value = None, step: Value = None, dtype: Valu
         if below(stride, 0):
             length = ceil_divide(maximum(first - last, 0), -stride)
             return counting(first, length, stride, result_type)
-    if isinstance(start, int | float) and isinstance(stop, int | float):
-        if isinstance(step, int | float) and step and math.isfinite(count := (stop - start) / step):
+    if isinstance(start, (int, float)) and isinstance(stop, (int, float)):
+        if (
+            isinstance(step, (int, float))
+            and step
+            and math.isfinite(count := (stop - start) / step)
+        ):
             return Tensor((traced(max(math.ceil(count), 0), derived(stop, step)),), result_type)
     return Tensor((unknown_size(),), result_type)
 

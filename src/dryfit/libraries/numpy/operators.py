@@ -117,7 +117,7 @@ def get_item(array: Tensor, key: Value) -> Value:
     try:
         result = _selected(array, key)
     except Undecided:
-        if _is_identity(array) and isinstance(key, Unknown | Tensor | ListValue):
+        if _is_identity(array) and isinstance(key, (Unknown, Tensor, ListValue)):
             return _one_hot_rows(array, key)
         return Tensor(None, None if isinstance(key, str) else array.dtype)
     if array.extras and (held := with_contents(array, key, result)) is not None:

@@ -48,7 +48,7 @@ def held_by(array: Tensor) -> Value | None:
 def table_of_examples(rows: Value, length: Size) -> Tensor | None:
     """NumPy stops at the second axis if the parts of an example differ in length."""
     examples = [run.sample() for run in as_runs(rows)]
-    if not all(isinstance(example, tuple | ListValue) for example in examples):
+    if not all(isinstance(example, (tuple, ListValue)) for example in examples):
         return None
     try:
         listed = [as_items(example) for example in examples]

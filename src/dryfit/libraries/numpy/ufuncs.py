@@ -88,7 +88,7 @@ def _of_array(x: Value, result: Tensor) -> Value:
 def _register_function(name: str, compute: Callable[[float], float]) -> None:
     @op(f"np.{name}")
     def apply(x: Value, out: Value = None, *, dtype: Value = None, where: Value = None) -> Value:
-        if isinstance(x, int | float) and 0 < x < (100 if name == "exp" else math.inf):
+        if isinstance(x, (int, float)) and 0 < x < (100 if name == "exp" else math.inf):
             result = Float(compute(x))
             result.origin = origin_of(x)
             return result
@@ -96,9 +96,9 @@ def _register_function(name: str, compute: Callable[[float], float]) -> None:
 
 
 def _rounded(cx: Machine, x: Value, direction: Callable[[float], int]) -> Value:
-    if isinstance(x, int | Sym):
+    if isinstance(x, (int, Sym)):
         return x
-    if isinstance(x, float | Ratio) and is_size(whole := rounded(x, direction)):
+    if isinstance(x, (float, Ratio)) and is_size(whole := rounded(x, direction)):
         return to_float(cx, whole)
     return _of_array(x, as_tensor(x).like())
 

@@ -107,7 +107,7 @@ def across(axis: Value) -> bool:
 def label(value: Value) -> str | int | None:
     """A column's name, if it is known."""
     value = settled(value) if isinstance(value, Sym) else value
-    return value if isinstance(value, str | int) and not isinstance(value, bool) else None
+    return value if isinstance(value, (str, int)) and not isinstance(value, bool) else None
 
 
 def unwrapped(value: Value) -> Value:
@@ -120,7 +120,7 @@ def unwrapped(value: Value) -> Value:
 def labels(value: Value) -> list[str | int | None]:
     """The names in a list, or one name alone."""
     value = unwrapped(value)
-    if isinstance(value, ListValue | Tensor):
+    if isinstance(value, (ListValue, Tensor)):
         return [label(item) for item in as_items(value)]
     if label(value) is None:
         raise Undecided

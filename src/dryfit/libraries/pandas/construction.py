@@ -32,7 +32,7 @@ _MOST_COLUMNS = 2048
 def is_scalar(value: Value) -> bool:
     if isinstance(value, Unknown):
         return bool(value.kind)
-    return value is None or isinstance(value, str | float | bool) or is_size(value)
+    return value is None or isinstance(value, (str, float, bool)) or is_size(value)
 
 
 def column_from(cx: Machine, name: str | int | None, values: Value) -> Column:
@@ -142,7 +142,7 @@ def _from_array(cx: Machine, data: Value, names: Value) -> Table:
 
 def _has_levels(names: Value) -> bool:
     if isinstance(names, ListValue):
-        return any(isinstance(run.sample(), tuple | ListValue) for run in names.runs)
+        return any(isinstance(run.sample(), (tuple, ListValue)) for run in names.runs)
     return isinstance(names, Unknown) and "MultiIndex" in names.name
 
 

@@ -328,7 +328,7 @@ def combined(left: Table, other: Value, dtype: str | None) -> Table:
             return (
                 left.of_width().flattened() if left.is_flat and right.is_flat else left.of_width()
             )
-    elif not is_scalar(other) and not isinstance(other, Tensor | ListValue):
+    elif not is_scalar(other) and not isinstance(other, (Tensor, ListValue)):
         raise Undecided
     elif isinstance(other, Tensor) and other.kind == "np.ndarray" and other.shape:
         _require_fit(left, other)

@@ -83,7 +83,7 @@ def _header_names(fields: list[str]) -> list[str | int | None]:
 
 
 def _positions(keys: Any, names: list[str | int | None]) -> list[int]:
-    keys = keys if isinstance(keys, list | tuple) else [keys]
+    keys = keys if isinstance(keys, (list, tuple)) else [keys]
     if any(key not in (range(len(names)) if isinstance(key, int) else names) for key in keys):
         raise Undecided
     return sorted({key if isinstance(key, int) else names.index(key) for key in keys})
@@ -152,7 +152,7 @@ def _layout(options: dict[str, Value]) -> dict[str, Any]:
     if options.keys() - _LAYOUT.keys() - _CHANGE_VALUES - _CHANGE_NOTHING:
         raise Undecided
     dates = to_host(options.get("parse_dates"))
-    merged = isinstance(dates, list) and any(isinstance(item, list | tuple) for item in dates)
+    merged = isinstance(dates, list) and any(isinstance(item, (list, tuple)) for item in dates)
     layout = {name: to_host(options.get(name, default)) for name, default in _LAYOUT.items()}
     if merged or isinstance(dates, dict) or not isinstance(layout["sep"], str):
         raise Undecided

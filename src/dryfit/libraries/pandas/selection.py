@@ -38,7 +38,7 @@ def filtered(table: Table) -> Table:
 
 
 def _is_mask(key: Value) -> bool:
-    if not isinstance(key, Tensor | ListValue) and not is_table(key):
+    if not isinstance(key, (Tensor, ListValue)) and not is_table(key):
         return False
     mask = as_tensor(key)
     return mask.dtype == "bool" and len(mask.shape or ()) == 1

@@ -110,7 +110,7 @@ def iterate(cx: Machine, iterable: Value) -> Value:
         iterable = cx.call_method(iterable, "__iter__")
         if isinstance(iterable, Instance):
             return iterable
-    if isinstance(iterable, Generator | Unknown) or getattr(iterable, "kind", "") == "iterator":
+    if isinstance(iterable, (Generator, Unknown)) or getattr(iterable, "kind", "") == "iterator":
         return iterable
     return ListValue(cx.runs(iterable), "iterator")
 
@@ -203,7 +203,7 @@ def make_zip(cx: Machine, *iterables: Value, strict: Value = False) -> Value:
 @function("builtins.enumerate")
 def make_enumerate(cx: Machine, iterable: Value, start: Value = 0) -> Value:
     lazy = isinstance(iterable, Instance) and iterable.cls.lookup("__runs__") is MISSING
-    if lazy or isinstance(iterable, Generator) or not isinstance(start, int | Sym):
+    if lazy or isinstance(iterable, Generator) or not isinstance(start, (int, Sym)):
         return cx.call(cx.world.member("iterator", "__counted__"), (iterable, start))
     runs = cx.runs(iterable)
     numbers = Run(total_length(runs), at=lambda index: start + index)

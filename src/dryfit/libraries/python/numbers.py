@@ -33,7 +33,7 @@ from dryfit.values.scalars import Float, Ratio
 
 def rounded(value: Value, direction: Callable[[float], int]) -> Value:
     """A number as an integer, by `int`, `round`, `math.floor` or `math.ceil`."""
-    if isinstance(value, int | Sym):
+    if isinstance(value, (int, Sym)):
         return int(value) if isinstance(value, bool) else value
     if isinstance(value, float):
         return traced(direction(value), origin_of(value)) if math.isfinite(value) else Unknown()
@@ -72,7 +72,7 @@ def to_float(cx: Machine, value: Value = 0.0) -> Value:
     check_single(cx, value)
     if isinstance(value, Tensor) and value.values is not None and len(value.values) == 1:
         value = value.values[0]
-    if isinstance(value, int | float | str):
+    if isinstance(value, (int, float, str)):
         try:
             result = Float(value)
         except (ValueError, OverflowError):
@@ -88,7 +88,7 @@ def to_float(cx: Machine, value: Value = 0.0) -> Value:
 def to_round(number: Value, ndigits: Value = None) -> Value:
     if ndigits is None:
         return rounded(number, round)
-    if isinstance(number, int | float) and isinstance(ndigits, int) and abs(ndigits) < 100:
+    if isinstance(number, (int, float)) and isinstance(ndigits, int) and abs(ndigits) < 100:
         return round(number, ndigits)
     return unknown_number()
 
@@ -100,9 +100,9 @@ def to_bool(cx: Machine, value: Value = False) -> Value:
 
 @function("builtins.abs")
 def absolute(cx: Machine, value: Value) -> Value:
-    if isinstance(value, Tensor | Instance):
+    if isinstance(value, (Tensor, Instance)):
         return cx.call_method(value, "__abs__")
-    if isinstance(value, int | Sym):
+    if isinstance(value, (int, Sym)):
         return maximum(value, -value)
     if isinstance(value, Unknown):
         return Unknown(kind=value.kind, data=value.data)

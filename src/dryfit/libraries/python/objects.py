@@ -128,7 +128,7 @@ def property_setter(found: Value, setter: Value) -> Value:
 
 @function("builtins.type")
 def type_of(cx: Machine, value: Value) -> Value:
-    if isinstance(value, Instance | Record):
+    if isinstance(value, (Instance, Record)):
         return value.cls
     name = kind_of(value)
     if isinstance(value, Unknown) and name in ("unknown", "shape"):
@@ -154,7 +154,7 @@ def is_instance(cx: Machine, value: Value, cls: Value) -> Test | bool:
     if isinstance(value, Unknown) and (not value.kind or isinstance(value, OpenShape)):
         return question(value, ("isinstance", id(cls)))
     if (
-        isinstance(value, Instance | Record)
+        isinstance(value, (Instance, Record))
         and (answer := is_subclass(value.cls, cls)) is not False
     ):
         return answer
@@ -162,7 +162,7 @@ def is_instance(cx: Machine, value: Value, cls: Value) -> Test | bool:
         # A prelude's class may stand for kinds of tensor too.
         kinds = cls.cells.get("_kinds", ())
         return any(name in kinds for name in lineage(kind_of(value)))
-    if not isinstance(cls, Native | External):
+    if not isinstance(cls, (Native, External)):
         return Test(False)
     if isinstance(value, SomeSizes) and cls.name in ("builtins.list", "builtins.tuple"):
         return Test(False)
@@ -170,16 +170,14 @@ def is_instance(cx: Machine, value: Value, cls: Value) -> Test | bool:
     if any(name in wanted for name in lineage(kind_of(value))):
         return True
     abstract = cls.name.rpartition(".")[2] in ("Iterable", "Sequence", "Mapping", "Callable")
-    if isinstance(value, Tensor | Instance | Function | Bound) and abstract:
+    if isinstance(value, (Tensor, Instance, Function, Bound)) and abstract:
         return Test(False)
     if wanted or cls.name.startswith("builtins."):
         return False
     # A class that is not modelled. Array scalars are followed as plain numbers, so those stay open too.
     complete = isinstance(value, Instance) and value.cls.complete
     return (
-        Test(False)
-        if isinstance(value, Tensor | Instance | int | float) and not complete
-        else False
+        Test(False) if isinstance(value, (Tensor, Instance, int, float)) and not complete else False
     )
 
 
@@ -203,7 +201,7 @@ def is_callable(value: Value) -> Test | bool:
         return value.cls.lookup("__call__") is not MISSING or (
             bool(value.cls.foreign) and Test(False)
         )
-    return isinstance(value, Function | Native | Bound | Class)
+    return isinstance(value, (Function, Native, Bound, Class))
 
 
 @function("builtins.getattr")
@@ -243,10 +241,10 @@ def has_attribute(cx: Machine, value: Value, name: str) -> Test | bool:
         )
     if found is not MISSING:
         return True
-    if name in ("__len__", "__iter__", "__getitem__") and not isinstance(value, Instance | Class):
+    if name in ("__len__", "__iter__", "__getitem__") and not isinstance(value, (Instance, Class)):
         if isinstance(value, Generator):
             return name == "__iter__"
-        return isinstance(value, Tensor | tuple) or kind_of(value) in (
+        return isinstance(value, (Tensor, tuple)) or kind_of(value) in (
             "list",
             "tuple",
             "dict",
@@ -262,7 +260,7 @@ def has_attribute(cx: Machine, value: Value, name: str) -> Test | bool:
     )
     return (
         False
-        if is_complete(value) or (cx.frame.library and (own or isinstance(value, Tensor | Native)))
+        if is_complete(value) or (cx.frame.library and (own or isinstance(value, (Tensor, Native))))
         else Test(False)
     )
 
@@ -274,7 +272,7 @@ def set_attribute(cx: Machine, target: Value, name: Value, value: Value) -> None
     elif isinstance(target, Instance):
         for cls in [cls for cls in target.cls.mro if not cls.module.library]:
             for key, default in cls.cells.items():
-                if isinstance(default, int | float) and key not in target.cells:
+                if isinstance(default, (int, float)) and key not in target.cells:
                     target.cells.put(key, Unknown(key))
         escape(target)
         mark_open(target.cells)
@@ -295,7 +293,7 @@ def _namespace(owner: Instance | Module | Class) -> DictValue:
 def variables(cx: Machine, owner: Value = None) -> Value:
     if owner is None:
         return DictValue(cx.frame.scope.cells.items())
-    if not isinstance(owner, Instance | Module | Class):
+    if not isinstance(owner, (Instance, Module, Class)):
         raise Undecided
     return _namespace(owner)
 
@@ -313,7 +311,7 @@ def execute(cx: Machine, *args: Value) -> None:
         if cx.importer.include(cx, args[0].path):
             return
     for name, value in list(cells.items()):
-        if isinstance(value, int | float | str) and not str(name).startswith("__"):
+        if isinstance(value, (int, float, str)) and not str(name).startswith("__"):
             cells.put(name, Unknown(name))
 
 

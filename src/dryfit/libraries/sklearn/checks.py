@@ -77,7 +77,7 @@ def label_rows(data: Value, who: str) -> Size:
 def class_count(data: Value) -> Size:
     """How many distinct labels there are."""
     items = data.items if isinstance(data, ListValue) else None
-    if items and all(isinstance(item, str | int) for item in items):
+    if items and all(isinstance(item, (str, int)) for item in items):
         return len(set(items))
     known = classes_in(_array(data))
     return symbol("classes", DATA, 1) if known is None else known
@@ -162,7 +162,7 @@ def report(
 ) -> Value:
     """The predictions may add classes to those of the labels, but take none away."""
     score(cx, y_true, y_pred)
-    if isinstance(target_names, ListValue | tuple) and options.get("labels") is None:
+    if isinstance(target_names, (ListValue, tuple)) and options.get("labels") is None:
         names, classes = cx.length(target_names), class_count(y_true)
         if _outputs(y_true) == 1 and below(0, names) and below(names, classes):
             message = f"{counted(names, 'name')} cannot label {classes} classes"

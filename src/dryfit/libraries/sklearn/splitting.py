@@ -49,7 +49,7 @@ def rows_of(cx: Machine, data: Value) -> Size | None:
         data = dense_behind(data)
     if isinstance(data, Tensor):
         return data.axes.axis(0) if data.shape is None else data.shape[0] if data.shape else None
-    if isinstance(data, tuple | ListValue):
+    if isinstance(data, (tuple, ListValue)):
         # A list that is still empty is filled by code that was left out.
         return None if (length := cx.length(data)) == 0 else length
     return None
@@ -82,7 +82,7 @@ def _part(cx: Machine, data: Value, rows: Size, index: object, random: bool) -> 
         ]
         chosen = Table(rows, table.width, columns, (index, table.index))
         return holder_of(cx, chosen.nesting(table.nested))
-    if isinstance(data, tuple | ListValue):
+    if isinstance(data, (tuple, ListValue)):
         runs = as_runs(data)
         return ListValue(Runs([Run(rows, at=lambda _: join_all([run.sample() for run in runs]))]))
     source = tensor_behind(data) if isinstance(data, Unknown) else data

@@ -38,7 +38,7 @@ def _needed(test: ast.expr, outcome: bool, holder: str) -> Iterator[str]:
             for part in parts:
                 yield from _needed(part, outcome, holder)
         case ast.Compare(left, [comparison], [ast.Constant(None)]):
-            if isinstance(comparison, ast.IsNot | ast.NotEq) == outcome:
+            if isinstance(comparison, (ast.IsNot, ast.NotEq)) == outcome:
                 yield from _needed(left, True, holder)
 
 

@@ -10,7 +10,7 @@ from dryfit.values import Bound, Class, Function, Native, Unknown, Value
 def _decided(value: Value) -> Value:
     """A library's model need not be the same sort of thing as what it stands for."""
     target = value.function if isinstance(value, Bound) else value
-    is_model = isinstance(target, Function | Class) and target.module.library
+    is_model = isinstance(target, (Function, Class)) and target.module.library
     if is_model or isinstance(target, Native) or (isinstance(value, Unknown) and not value.kind):
         raise Undecided
     return value

@@ -114,7 +114,7 @@ def _copy(cx: Machine, value: Value, deep: bool, copies: dict[int, Value]) -> Va
         else:
             items.replace(map(inner, contents))
         return items
-    if isinstance(value, DictValue | Instance):
+    if isinstance(value, (DictValue, Instance)):
         twin = (
             DictValue(kind=value.kind)
             if isinstance(value, DictValue)

@@ -89,7 +89,7 @@ def _known_items(value: Value) -> Sequence[Value]:
 
 def _has_axes(item: Value) -> bool:
     is_tensor = isinstance(item, Tensor) and item.kind == "tf.Tensor" and bool(item.shape)
-    return is_tensor or isinstance(item, tuple | ListValue)
+    return is_tensor or isinstance(item, (tuple, ListValue))
 
 
 def _require_alike_items(shape: Value) -> None:
@@ -108,7 +108,7 @@ def require_scalar(value: Value, what: str) -> None:
 
 def require_vector(value: Value, what: str, scalars_pass: bool = False) -> None:
     """Refuse a number or a table where an op takes one integer for each axis."""
-    if isinstance(value, tuple | ListValue):
+    if isinstance(value, (tuple, ListValue)):
         _require_alike_items(value)
         if any(map(_has_axes, _known_items(value))):
             raise Mismatch("rank", f"{what} must be a flat list, not a list of lists", value)

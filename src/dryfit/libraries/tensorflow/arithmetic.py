@@ -97,7 +97,7 @@ def _register_connective(word: str) -> None:
     def connect(x: Tensor, y: Tensor, name: Value = None) -> Tensor:
         result = broadcast_all((x, y), "bool")
         found = [(tensor.extras or {}).get("test") for tensor in (x, y)]
-        tests = [test for test in found if isinstance(test, Test | bool)]
+        tests = [test for test in found if isinstance(test, (Test, bool))]
         if len(tests) == len(found):
             result.extras = {"test": all_of(tests) if word == "and" else any_of(tests)}
         return result

@@ -208,7 +208,7 @@ def split(
             return ListValue([Tensor(None, tensor.dtype, axes=axes) for axes in ends])
         shapes = joining.split_into(tensor.shape, lengths, position)
         return ListValue([Tensor(shape, tensor.dtype) for shape in shapes])
-    if not isinstance(num_or_size_splits, int | Sym | Tensor):
+    if not isinstance(num_or_size_splits, (int, Sym, Tensor)):
         raise Undecided
     parts = as_size(num_or_size_splits)
     shape = None if tensor.shape is None else joining.split_evenly(tensor.shape, parts, position)
@@ -258,7 +258,7 @@ def repeat(input: Tensor, repeats: Value, axis: int | None = None) -> Tensor:
 def pad(
     tensor: Tensor, paddings: Value, mode: Value = "CONSTANT", *rest: Value, **named: Value
 ) -> Tensor:
-    if isinstance(paddings, tuple | ListValue) and len(as_tensor(paddings).shape or ()) == 1:
+    if isinstance(paddings, (tuple, ListValue)) and len(as_tensor(paddings).shape or ()) == 1:
         message = "the paddings must hold a pair for each axis, but are a flat list"
         raise Mismatch("rank", message, paddings, advice="write them as [[before, after], ...]")
     pairs = as_pairs(paddings)
@@ -292,7 +292,7 @@ def broadcast_to(input: Tensor, shape: Value) -> Tensor:
 
 @op("tf.{reverse,reverse_v2}")
 def reverse(tensor: Tensor, axis: Value, name: Value = None) -> Tensor:
-    if tensor.shape is not None and isinstance(axis, tuple | ListValue):
+    if tensor.shape is not None and isinstance(axis, (tuple, ListValue)):
         for item in as_items(axis):
             # Before version 1.0 the argument held a flag for each axis.
             if isinstance(item, int) and not isinstance(item, bool):

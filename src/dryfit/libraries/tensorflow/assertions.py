@@ -74,5 +74,5 @@ def _require_declared(shape: Shape, wanted: list[Value], bound: dict[str, Size])
         if isinstance(item, str) and item != ".":
             asserted = int(item) if item.isdecimal() else bound.setdefault(item, size)
             require_equal(size, asserted, fault)
-        elif isinstance(item, int | Sym):
+        elif isinstance(item, (int, Sym)):
             require_equal(size, item, fault)

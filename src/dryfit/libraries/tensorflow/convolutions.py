@@ -58,13 +58,13 @@ def window_of(
 ) -> Window:
     """Padding that is given in numbers is left to `padded`."""
     first, count = is_channels_first(layout), len(sizes)
-    mode = "valid" if isinstance(padding, tuple | ListValue) else as_str(padding).lower()
+    mode = "valid" if isinstance(padding, (tuple, ListValue)) else as_str(padding).lower()
     gaps = steps(dilations, count, first, "dilations")
     return Window(sizes, steps(strides, count, first), mode, gaps, first)
 
 
 def padded(shape: Shape, padding: Value) -> Shape:
-    if not isinstance(padding, tuple | ListValue):
+    if not isinstance(padding, (tuple, ListValue)):
         return shape
     pairs = as_pairs(padding)
     if len(pairs) != len(shape):

@@ -41,7 +41,7 @@ from dryfit.values.tensors import MOST_VALUES, ending_in
 def convert_to_tensor(value: Value, dtype: Value = None, *hints: Value, **named: Value) -> Tensor:
     tensor = converted(value)
     if (
-        isinstance(value, tuple | ListValue)
+        isinstance(value, (tuple, ListValue))
         and tensor.dtype is None
         and len(tensor.shape or ()) == 1
     ):
@@ -155,7 +155,7 @@ def count_up(start: Value, limit: Value = None, delta: Value = 1, dtype: Value =
         require_scalar(end, "an end of a range")
     dtypes = [as_tensor(end).dtype for end in ends]
     if any(map(is_float, dtypes)):
-        numbers = [end for end in ends if isinstance(end, int | float)]
+        numbers = [end for end in ends if isinstance(end, (int, float))]
         if len(numbers) < len(ends) or not numbers[2]:
             return Tensor((run_time_size(ends),), dtype_or(dtype, "float32"))
         steps = (numbers[1] - numbers[0]) / numbers[2]
@@ -247,7 +247,7 @@ def random_uniform(
     seed: Value = None,
 ) -> Tensor:
     result = _drawn(shape, dtype, minval, maxval)
-    bounded = isinstance(minval, int | Sym) and isinstance(maxval, int | Sym)
+    bounded = isinstance(minval, (int, Sym)) and isinstance(maxval, (int, Sym))
     if is_integer(dtype) and result.shape == () and bounded:
         result.values = (symbol(kind=DATA, low=as_size(minval), high=as_size(maxval) - 1),)
     return result

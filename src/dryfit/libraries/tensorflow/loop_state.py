@@ -17,7 +17,7 @@ from dryfit.values.structures import leaves, map_leaves, tensors_in
 
 def _patterns(cx: Machine, state: Value, invariants: Value) -> Iterator[Pattern | None]:
     """The declared shape of each leaf of the state; `None` where it is open or not known."""
-    if isinstance(state, tuple | ListValue | DictValue) and not isinstance(state, ShapeTuple):
+    if isinstance(state, (tuple, ListValue, DictValue)) and not isinstance(state, ShapeTuple):
         if isinstance(state, DictValue):
             if not isinstance(invariants, DictValue):
                 raise Undecided
@@ -31,7 +31,7 @@ def _patterns(cx: Machine, state: Value, invariants: Value) -> Iterator[Pattern 
         return
     if isinstance(invariants, Instance):
         invariants = cx.get_attribute(invariants, "shape")
-    yield as_pattern(invariants) if isinstance(invariants, tuple | ListValue) else None
+    yield as_pattern(invariants) if isinstance(invariants, (tuple, ListValue)) else None
 
 
 @function("tf.internal.on_any_trip")

@@ -120,7 +120,7 @@ def with_tensors(cx: Machine, nest: Value, numbers: bool = True) -> Value:
     """The nest with its arrays, and perhaps its numbers, as TensorFlow tensors."""
 
     def convert(leaf: Value) -> Value:
-        number = isinstance(leaf, int | float | Sym) or (
+        number = isinstance(leaf, (int, float, Sym)) or (
             isinstance(leaf, Unknown) and leaf.kind == "float"
         )
         return converted(cx, leaf) if isinstance(leaf, Tensor) or (numbers and number) else leaf

@@ -154,7 +154,7 @@ def dropout(
 ) -> Tensor:
     if isinstance(rate, Tensor) and rate.shape and rate.kind != "np.ndarray" and cx.replay is None:
         require_rank(rate.shape, 0, what="the rate of a dropout")
-    if x.shape is not None and isinstance(noise_shape, tuple | ListValue):
+    if x.shape is not None and isinstance(noise_shape, (tuple, ListValue)):
         noise = [1 if size is None else size for size in as_pattern(noise_shape)]
         return combine("", x, Tensor(noise, x.dtype), warn=False)
     return x.like(own_dtype(x))
@@ -198,7 +198,7 @@ def xw_plus_b(
 
 @op("tf.nn.embedding_lookup")
 def embedding_lookup(params: Value, ids: Tensor, *settings: Value, **named: Value) -> Tensor:
-    shards = as_items(params) if isinstance(params, tuple | ListValue) else [params]
+    shards = as_items(params) if isinstance(params, (tuple, ListValue)) else [params]
     table = as_tensor(shards[0])
     shape = table.dims
     if len(shards) == 1 and shape and ids.top is not None and at_most(shape[0], ids.top):

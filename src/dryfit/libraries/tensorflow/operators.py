@@ -74,7 +74,7 @@ def negative(x: Tensor, name: Value = None) -> Tensor:
 @op("tf.logical_not", "tf.Tensor.__invert__")
 def logical_not(x: Tensor, name: Value = None) -> Tensor:
     result = x.like()
-    if x.extras and isinstance(test := x.extras.get("test"), Test | bool):
+    if x.extras and isinstance(test := x.extras.get("test"), (Test, bool)):
         result.extras = {"test": negate(test)}
     return result
 

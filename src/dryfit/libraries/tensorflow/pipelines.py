@@ -117,7 +117,7 @@ def elements_at(cx: Machine, stream: Value, position: Value, name: str) -> Value
     found = as_stream(stream)
     parts = found.stretches
     if position is not None:
-        at = position if isinstance(position, int | Sym) else symbol(kind=DATA)
+        at = position if isinstance(position, (int, Sym)) else symbol(kind=DATA)
         if streams.is_exhausted(found, at):
             cx.throw(name)
         parts = streams.reachable(found, at)
@@ -472,7 +472,7 @@ def _padded_unseen(element: Value, target: Value) -> Value:
 @function("tf.internal.padded")
 def padded(element: Value, target: Value) -> Value:
     """A tensor padded to the sizes that are given. The others are left as they are."""
-    if isinstance(target, Unknown) or not isinstance(element, Tensor | Unknown):
+    if isinstance(target, Unknown) or not isinstance(element, (Tensor, Unknown)):
         return Unknown()
     if isinstance(element, Unknown) or element.shape is None:
         return _padded_unseen(element, target)

@@ -238,6 +238,6 @@ def rank(input: Tensor, name: Value = None) -> Tensor:
 
 @function("tf.is_tensor", "tf1.contrib.framework.is_tensor")
 def is_tensor(x: Value) -> bool:
-    if isinstance(x, Unknown | Instance):
+    if isinstance(x, (Unknown, Instance)):
         raise Undecided
     return isinstance(x, Tensor) and x.kind != "np.ndarray"

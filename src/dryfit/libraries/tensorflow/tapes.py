@@ -17,7 +17,7 @@ def slopes(target: Value, sources: Value, jacobian: bool = False) -> Value:
     """A gradient for each source. A Jacobian has the target's axes in front."""
 
     def slope(source: Value) -> Value:
-        if not isinstance(source, Tensor | Instance):
+        if not isinstance(source, (Tensor, Instance)):
             return Unknown()
         tensor = as_tensor(source)
         if not jacobian:

@@ -119,7 +119,7 @@ def require_shareable(variable: Tensor, shape: Shape) -> None:
 @function("tf.internal.is_constant_value")
 def is_constant_value(value: Value) -> bool:
     """Whether it is certainly a tensor, an array, a list or a number, and so cannot be called."""
-    return isinstance(value, Tensor | ListValue | tuple | int | float)
+    return isinstance(value, (Tensor, ListValue, tuple, int, float))
 
 
 @function("tf.internal.is_graph_value")

@@ -17,9 +17,9 @@ def _compare(actual: Value, expected: Value, depth: int = 6) -> None:
         pairs = [
             (item, expected.get(key)) for key, item in actual.entries() if key in expected.cells
         ]
-    elif isinstance(actual, tuple | ListValue) and isinstance(expected, tuple | ListValue):
+    elif isinstance(actual, (tuple, ListValue)) and isinstance(expected, (tuple, ListValue)):
         pairs = list(zip(as_items(actual), as_items(expected), strict=False))
-    elif not all(isinstance(side, int | float) for side in (actual, expected)):
+    elif not all(isinstance(side, (int, float)) for side in (actual, expected)):
         raise Undecided
     for pair in pairs if depth else ():
         _compare(*pair, depth - 1)

@@ -50,7 +50,7 @@ def from_data(cx: Machine, data: Value) -> Tensor:
         call = cx.here.node
         if not (isinstance(call, ast.Call) and call.args and isinstance(call.args[0], ast.List)):
             raise Undecided  # code that was left out must fill it
-    if isinstance(data, ListValue | tuple):
+    if isinstance(data, (ListValue, tuple)):
         rows = [run.sample() for run in cx.runs(data)]
         tensors = [row for row in rows if isinstance(row, Tensor) and row.kind.startswith("torch")]
         if tensors:
@@ -94,7 +94,7 @@ def _legacy(cx: Machine, dtype: str | None, arguments: tuple[Value, ...]) -> Ten
         return Tensor((0,), dtype)
     first = arguments[0]
     is_size = isinstance(first, ShapeTuple) and first.kind == "torch.Size"
-    if len(arguments) > 1 or is_size or isinstance(first, int | Sym):
+    if len(arguments) > 1 or is_size or isinstance(first, (int, Sym)):
         return sized(arguments, None, dtype)
     try:
         if isinstance(first, OpenShape) or (isinstance(first, Tensor) and first.shape == ()):
@@ -182,7 +182,7 @@ def arange(start: Value = 0, end: Value = None, step: Value = 1, *, dtype: Value
     wanted = chosen(dtype, wanted)
     numbers = [_whole(number) for number in given]
     if any(is_float(as_tensor(number).dtype) for number in numbers):
-        known = [number for number in numbers if isinstance(number, int | float)]
+        known = [number for number in numbers if isinstance(number, (int, float))]
         if len(known) < len(numbers) or not known[2] or not all(map(math.isfinite, known)):
             return Tensor((unknown_size(),), wanted)
         return Tensor((max(math.ceil((known[1] - known[0]) / known[2]), 0),), wanted)

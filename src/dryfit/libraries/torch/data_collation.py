@@ -54,7 +54,7 @@ def _shapes(left: Value, right: Value, depth: int = _DEEPEST) -> Iterator[tuple[
     elif depth and isinstance(left, DictValue) and isinstance(right, DictValue):
         for key, item in left.entries():
             yield from _shapes(item, right.get(key), depth - 1)
-    elif depth and isinstance(left, tuple | ListValue) and isinstance(right, tuple | ListValue):
+    elif depth and isinstance(left, (tuple, ListValue)) and isinstance(right, (tuple, ListValue)):
         mine, theirs = _length(left), _length(right)
         yield (mine,), (theirs,)
         for pair in zip(_fields(left) or (), _fields(right) or (), strict=False):
@@ -206,7 +206,7 @@ def batch_of(cx: Machine, item: Value, rows: Size, depth: int = _DEEPEST) -> Val
     if isinstance(item, float) or kind == "float":
         # A number that was computed from data may as well be an integer.
         return _new_batch(cx, rows, "float64" if isinstance(item, float) else None)
-    if isinstance(item, str | bytes) or kind in ("str", "bytes"):
+    if isinstance(item, (str, bytes)) or kind in ("str", "bytes"):
         return ListValue(Runs([Run(rows, Unknown(kind=kind or "str", data=True))]), "tuple")
     if type(item) is Unknown and not kind:
         batch = _unknown_batch(cx, item, rows)
@@ -252,7 +252,7 @@ def default_convert(data: Value, depth: int = _DEEPEST) -> Value:
     elif depth and isinstance(data, DictValue):
         entries = [(key, default_convert(part, depth - 1)) for key, part in data.entries()]
         return DictValue(entries, data.kind, data.open)
-    elif depth and isinstance(data, tuple | ListValue):
+    elif depth and isinstance(data, (tuple, ListValue)):
         if (fields := _fields(data)) is None:
             return map_leaves(default_convert, data)
         parts = [default_convert(field, depth - 1) for field in fields]

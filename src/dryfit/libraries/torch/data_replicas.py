@@ -173,7 +173,7 @@ def on_some_devices(cx: Machine, module: Value, inputs: Value, guess: str, dim: 
 
 
 def _vague(leaf: Value) -> Value:
-    return Unknown() if isinstance(leaf, Tensor | Unknown) else leaf
+    return Unknown() if isinstance(leaf, (Tensor, Unknown)) else leaf
 
 
 def _is_scalar(leaf: Value) -> bool:

@@ -46,7 +46,7 @@ def device_count(cx: Machine) -> Value:
 def _is_device(value: Value) -> bool:
     if isinstance(value, Unknown):
         return value.kind in (_DEVICE, "str")
-    return value is None or isinstance(value, str | int)
+    return value is None or isinstance(value, (str, int))
 
 
 @method("to")

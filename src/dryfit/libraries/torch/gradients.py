@@ -128,6 +128,6 @@ _DECORATOR = Native("torch.no_grad()", lambda cx, args, kwargs: args[0] if args 
 )
 def switch(*arguments: Value, **options: Value) -> Value:
     """A context manager that does nothing, and a decorator with or without parentheses."""
-    if arguments and isinstance(arguments[0], Function | Bound | Instance):
+    if arguments and isinstance(arguments[0], (Function, Bound, Instance)):
         return arguments[0]
     return _DECORATOR

@@ -66,12 +66,12 @@ def _picked(tensor: Tensor, parts: tuple[Value, ...], keys: list[Index]) -> Tens
     everything = index(shape, keys)
     single = []
     for part, key, axis in zip(parts, keys, _positions(keys, len(shape)), strict=True):
-        if isinstance(key, int | Sym):
+        if isinstance(key, (int, Sym)):
             single.append(axis)
         elif isinstance(key, Picks) and not key.mask and 0 not in everything:
             require_within(shape, axis, as_tensor(part))
     rest = tuple([size for axis, size in enumerate(shape) if axis not in single])
-    others = [key for key in keys if not isinstance(key, int | Sym)]
+    others = [key for key in keys if not isinstance(key, (int, Sym))]
     result = Tensor(index(rest, others) if single else everything, tensor.dtype)
     first = parts[0]
     if len(parts) == 1 and isinstance(first, Tensor) and first.shape == shape[:1]:
@@ -103,7 +103,7 @@ def _of_unknown_rank(tensor: Tensor, keys: list[Index]) -> Tensor:
             result = with_new_axis(result, axis, inserted_axis())
         elif isinstance(key, Span) and key != Span():
             result = with_axis(result, axis, slice_length(length_of(result, axis), key))
-        elif isinstance(key, int | Sym):
+        elif isinstance(key, (int, Sym)):
             result = with_axis(result, axis)
             continue
         elif not isinstance(key, Span):

@@ -20,7 +20,7 @@ _LAYOUTS = {1: "length", 2: "height, width", 3: "depth, height, width"}
 
 def whole_size(value: Value) -> Size:
     """A layer's size. PyTorch refuses a float here, even a round one."""
-    if isinstance(value, float | Ratio):
+    if isinstance(value, (float, Ratio)):
         shown = value if isinstance(value, float) else "a true quotient"
         raise Mismatch(
             "invalid-size",

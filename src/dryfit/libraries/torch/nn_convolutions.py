@@ -286,7 +286,7 @@ def set_window(
     put("stride", _stored(stride, count))
     put("dilation", _stored(dilation, count))
     for name, value in (("padding", padding), ("output_padding", output_padding)):
-        put(name, value if isinstance(value, str | Unknown) else _stored(value, count))
+        put(name, value if isinstance(value, (str, Unknown)) else _stored(value, count))
     if padding == "same":
         _require_unit_strides(per_axis(stride, count))
 

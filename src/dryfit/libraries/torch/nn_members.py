@@ -96,7 +96,7 @@ def members(module: Instance) -> list[Member]:
         if items is None:
             found.append(Member(MORE, VAGUE, Unknown()))
     for name, content in module.cells.items():
-        if isinstance(content, int | float | str | tuple) or content is None:
+        if isinstance(content, (int, float, str, tuple)) or content is None:
             continue
         if (isinstance(name, str) and name[0] != "<") or name == MORE:
             if (member := _member(module, name, content)) is not None:
@@ -138,7 +138,7 @@ def possible_modules(module: Instance) -> list[Instance]:
         values = [
             value
             for content in cells.values()
-            if isinstance(content, Instance | Choice)
+            if isinstance(content, (Instance, Choice))
             for value in alternatives(content)
         ]
         for held in alternatives(cells.get("_items")):

@@ -65,7 +65,7 @@ def _states(name: str, hx: Value, paired: bool) -> list[Tensor]:
     """The tensors of an initial state."""
     if hx is None or isinstance(hx, Unknown):
         return []
-    if not paired and isinstance(hx, tuple | ListValue):
+    if not paired and isinstance(hx, (tuple, ListValue)):
         message = f"the state of the {name} is one tensor, but it is given several"
         raise Mismatch(
             "layer-input", message, advice="only an LSTM has a cell state", raises="AttributeError"

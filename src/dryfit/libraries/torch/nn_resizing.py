@@ -56,7 +56,7 @@ def pad(input: Tensor, pad: Value, mode: Value = "constant", value: Value = None
 
 def _scaled(size: Size, factor: Value) -> Size:
     size = settled(size)
-    if isinstance(factor, int | Sym):
+    if isinstance(factor, (int, Sym)):
         result = size * factor
     elif not isinstance(factor, float):
         return unknown_size(1)

@@ -53,7 +53,7 @@ def operate(cx: Machine, sign: str, left: Tensor, right: Tensor) -> Tensor:
 def _register_operator(sign: str) -> None:
     @method(f"__{METHODS[sign]}__")
     def operator(cx: Machine, left: Value, right: Value) -> Value:
-        if any(isinstance(side, ListValue | tuple | str) for side in (left, right)):
+        if any(isinstance(side, (ListValue, tuple, str)) for side in (left, right)):
             return Unknown(kind="bool" if sign in COMPARISONS else "")  # these are not converted
         try:
             return operate(cx, sign, as_tensor(left), as_tensor(right))

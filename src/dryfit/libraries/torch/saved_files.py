@@ -33,7 +33,7 @@ def _outline(value: Value, seen: set[int]) -> Hashable:
     """Equal for objects that differ at most in the plain numbers and strings that they hold."""
     if isinstance(value, Tensor):
         return value.shape, value.dtype
-    if isinstance(value, DictValue | Instance) and id(value) not in seen:
+    if isinstance(value, (DictValue, Instance)) and id(value) not in seen:
         seen.add(id(value))
         parts = tuple([(key, _outline(read(item), seen)) for key, item in value.cells.items()])
         return getattr(value, "cls", None), parts
@@ -46,7 +46,7 @@ def _outline(value: Value, seen: set[int]) -> Hashable:
 
 def _shared(kept: Value, new: Value, seen: set[int]) -> Value:
     """What two saves of the same outline agree on. `kept` is a private copy, and is changed."""
-    if isinstance(kept, DictValue | Instance) and isinstance(new, DictValue | Instance):
+    if isinstance(kept, (DictValue, Instance)) and isinstance(new, (DictValue, Instance)):
         if id(kept) not in seen:
             seen.add(id(kept))
             for key, item in list(kept.cells.items()):
@@ -114,14 +114,14 @@ class _Converter:
             tensor = Tensor(shape, dtype_named(thing.dtype), kind=kind)
             tensor.origin = origin
             return tensor
-        if thing is None or isinstance(thing, bool | float | str):
+        if thing is None or isinstance(thing, (bool, float, str)):
             return thing
         if isinstance(thing, int) and abs(thing) < 1 << 63:
             return traced(thing, self.noted(f"{name or 'the number'} = {thing}"))
-        if not isinstance(thing, dict | list | tuple) or not depth or len(thing) > self.left:
+        if not isinstance(thing, (dict, list, tuple)) or not depth or len(thing) > self.left:
             return Unknown()
         if isinstance(thing, dict):
-            keys = [key for key in thing if isinstance(key, str | int)]
+            keys = [key for key in thing if isinstance(key, (str, int))]
             entries = [(key, self.value(thing[key], str(key)[:200], depth - 1)) for key in keys]
             return DictValue(entries, open=len(keys) < len(thing))
         if len(thing) > _LONGEST_LIST:

@@ -171,7 +171,7 @@ def grayscale_to_rgb(img: Value) -> Value:
 @function("torchvision.internal.on_pictures")
 def on_pictures(cx: Machine, change: Value, sample: Value, takes_arrays: bool) -> Value:
     """A sample with its images changed. Of several tensors, only the first counts as an image."""
-    if isinstance(sample, Tensor | Unknown):
+    if isinstance(sample, (Tensor, Unknown)):
         return cx.call(change, (sample,))
     parts = leaves(sample)
     pillow = any(isinstance(part, Tensor) and part.kind == PILLOW for part in parts)

@@ -22,7 +22,7 @@ def _sized(picture: Picture, height: Size, width: Size) -> Value:
 def checked_size(size: Value) -> Value:
     """A size of one or two numbers, as it is."""
     try:
-        given = () if isinstance(size, Unknown | float) or size is None else as_shape(size)
+        given = () if isinstance(size, (Unknown, float)) or size is None else as_shape(size)
     except Undecided:
         return size
     if len(given) > 2:

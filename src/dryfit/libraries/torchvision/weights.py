@@ -51,7 +51,7 @@ for _length in {_USUAL_SIDE, *_SIDES.values(), *_TUNED_SIDES.values()}:
 @function("torchvision.internal.names_weights")
 def names_weights(weights: Value) -> Value:
     """Whether this argument asks for pretrained weights; `None` if that is not known."""
-    if weights is None or isinstance(weights, bool | str):
+    if weights is None or isinstance(weights, (bool, str)):
         return bool(weights)
     return True if isinstance(weights, External) and "_Weights." in weights.name else None
 

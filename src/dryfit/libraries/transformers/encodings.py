@@ -46,12 +46,12 @@ def _texts(text: Value, in_words: Value) -> Size | None:
     """How many texts there are; `None` for one that is given alone."""
     if isinstance(text, str) or (isinstance(text, Unknown) and text.kind == "str"):
         return None
-    if isinstance(text, tuple | ListValue):
+    if isinstance(text, (tuple, ListValue)):
         items = ListValue(text) if isinstance(text, tuple) else text
         if not in_words:
             return items.length
         first = items.runs[0].sample() if items.runs else Unknown()
-        if in_words is True and isinstance(first, tuple | ListValue):
+        if in_words is True and isinstance(first, (tuple, ListValue)):
             return items.length
         if in_words is True and _texts(first, False) is None:
             return None

@@ -31,4 +31,4 @@ def is_entered(part: Value) -> bool:
     """Whether the program has reached into a part for more than its parameters."""
     plain = ("parameters", "named_parameters", "requires_grad_", "eval", "train")
     names = part.memo if isinstance(part, Unknown) else ()
-    return any(isinstance(name, str | tuple) and name not in plain for name in names)
+    return any(isinstance(name, (str, tuple)) and name not in plain for name in names)
