@@ -124,7 +124,9 @@ def require_same_rows(cx: Machine, x: Value, y: Value, weights: Value, spare_one
 
 
 @function("keras._engine.with_rows")
-def with_rows(data: Value, rows: Size) -> Value:
+def with_rows(data: Value, rows: Size, total: Size | None = None) -> Value:
+    """The same data with another number of rows. `total` is how many it has now."""
+
     def resized(leaf: Value) -> Value:
         if isinstance(leaf, Unknown):
             leaf = as_tensor(leaf)
@@ -132,6 +134,8 @@ def with_rows(data: Value, rows: Size) -> Value:
             return leaf
         if leaf.shape is None:
             kept = {axis: size for axis, size in leaf.axes.sizes.items() if axis >= -1}
+            if -1 in kept and total is not None and same(kept[-1], total):
+                del kept[-1]  # it may be a vector, whose last axis is its rows
             result = Tensor(None, leaf.dtype, axes=OpenAxes({**kept, 0: rows}))
         else:
             result = Tensor((rows, *map(settled, leaf.shape[1:])), leaf.dtype, top=leaf.top)

@@ -199,6 +199,8 @@ def _require_built(cx: Machine, model: Instance, label: str, file: SavedModel) -
     if (isinstance(builder, Function) and not builder.module.library) or "history" in model.cells:
         return
     layers = as_items(cx.call_method(model, "_sublayers"))
+    if cx.call_method(model, "_layers_known") is not True:
+        return  # a layer that is not known may declare the input
     if not layers or any(cx.get_attribute(layer, "built") is not False for layer in layers):
         return
     # Keras 3 asks this only of its own formats, and Keras 2 only of the older one.

@@ -299,7 +299,7 @@ class Training:
             self._check_stateful(rows, size)
         results = []
         for share, count in first_steps(batch_classes(rows, size), steps):
-            x, y, weights = [with_rows(part, share) for part in data]
+            x, y, weights = [with_rows(part, share, rows) for part in data]
             if is_unknown(x) and self._has_graph() and is_tensor(self.input):
                 x = with_rows(tensor(None), share)
             results.append((self._take_step(step, x, y, weights), share, count))
