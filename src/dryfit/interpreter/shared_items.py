@@ -49,7 +49,7 @@ class SharedItems:
         for item in [run.item for run in every] if changed else ():
             for part in _parts(item) if isinstance(item, _NESTS) else (item,):
                 if isinstance(part, Tensor) and part not in self.shapes and part.shape in changed:
-                    part.assign("shape", None)
+                    part.forget_shape()
 
 
 def _parts(nest: tuple[Value, ...] | ListValue | DictValue) -> tuple[Value, ...]:

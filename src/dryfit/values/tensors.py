@@ -178,6 +178,11 @@ class Tensor:
         """Make the shape unknown on every path. To know less is safe, so this needs no undo."""
         self._shape = self._axes = self.cells = None
 
+    def change_shape(self, shape: Shape | None) -> None:
+        """Take another shape. Branches that disagree must not fall back on the one from before."""
+        self.forget_shape()
+        self.assign("shape", shape)
+
     def like(self, dtype: str | None = None) -> Tensor:
         """A tensor of the same shape with other values."""
         shape = self.shape

@@ -88,7 +88,7 @@ def arange(start: Value = 0, stop: Value = None, step: Value = None, dtype: Valu
     if isinstance(start, (int, float)) and isinstance(stop, (int, float)):
         if (
             isinstance(step, (int, float))
-            and step
+            and 0 < abs(step) < math.inf
             and math.isfinite(count := (stop - start) / step)
         ):
             return Tensor((traced(max(math.ceil(count), 0), derived(stop, step)),), result_type)

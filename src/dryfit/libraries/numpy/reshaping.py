@@ -53,7 +53,7 @@ def _change_shape(array: Tensor, make: Callable[[], Tensor]) -> None:
         shape = make().shape
     finally:
         array.values = None
-        array.assign("shape", shape)
+        array.change_shape(shape)
 
 
 @function("np.ndarray.__set_shape__")

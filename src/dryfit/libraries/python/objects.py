@@ -126,8 +126,15 @@ def property_setter(found: Value, setter: Value) -> Value:
     return Descriptor("property", found.getter, setter)
 
 
+def _may_be_any_object(value: Value) -> bool:
+    """An array of objects whose rank is unknown may stand for one of its elements."""
+    return isinstance(value, Tensor) and value.dtype == "object" and value.shape is None
+
+
 @function("builtins.type")
 def type_of(cx: Machine, value: Value) -> Value:
+    if _may_be_any_object(value):
+        return Unknown("type")
     if isinstance(value, (Instance, Record)):
         return value.cls
     name = kind_of(value)
@@ -153,6 +160,8 @@ def is_instance(cx: Machine, value: Value, cls: Value) -> Test | bool:
         return True
     if isinstance(value, Unknown) and (not value.kind or isinstance(value, OpenShape)):
         return question(value, ("isinstance", id(cls)))
+    if _may_be_any_object(value):
+        return Test(False)
     if (
         isinstance(value, (Instance, Record))
         and (answer := is_subclass(value.cls, cls)) is not False

@@ -91,7 +91,6 @@ class Predictor(Estimator):
     "sklearn.naive_bayes.{Multinomial,Bernoulli,Complement}NB",
     "sklearn.linear_model.{SGDClassifier,Perceptron,LogisticRegressionCV}",
     "sklearn.discriminant_analysis.{Linear,Quadratic}DiscriminantAnalysis",
-    "sklearn.svm.NuSVC",
 )
 class Classifier(OneTarget):
     pass
@@ -100,7 +99,7 @@ class Classifier(OneTarget):
 @export(
     "sklearn.ensemble.HistGradientBoostingRegressor",
     "sklearn.linear_model.{SGDRegressor,BayesianRidge,HuberRegressor,LassoCV,ElasticNetCV}",
-    "sklearn.svm.{LinearSVR,NuSVR}",
+    "sklearn.svm.LinearSVR",
 )
 class Regressor(OneTarget):
     pass
@@ -157,13 +156,38 @@ class LogisticRegression(OneTarget):
         return array(new_size("data", 1, name="classes"), self._width)
 
 
+class KernelMachine(OneTarget):
+    """A kernel of the program's own decides what a sample is."""
+
+    _own_kernel = False
+
+    def __init__(self, *args, kernel="rbf", **kwargs):
+        self._own_kernel = not isinstance(kernel, str)
+
+    def _fit_width(self, X):
+        super()._fit_width(unknown() if self._own_kernel else X)
+
+    def _samples(self, X):
+        return super()._samples(unknown() if self._own_kernel else X)
+
+
 @export("sklearn.svm.SVC")
-class SVC(OneTarget):
+class SVC(KernelMachine):
     pass
 
 
 @export("sklearn.svm.SVR")
-class SVR(OneTarget):
+class SVR(KernelMachine):
+    pass
+
+
+@export("sklearn.svm.NuSVC")
+class NuSVC(KernelMachine):
+    pass
+
+
+@export("sklearn.svm.NuSVR")
+class NuSVR(KernelMachine):
     pass
 
 
