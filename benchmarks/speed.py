@@ -12,7 +12,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from statistics import median
 
@@ -21,6 +20,14 @@ from tests.oracle.environments import ENVIRONMENTS, ROOT
 
 FLOOR = "import ast, argparse, json, dataclasses"
 _VARIABLES = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+# A process inherits its parent's peak memory, so each command is started from a small one.
+_LAUNCHER = """
+import os, sys, time
+quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
+start = time.perf_counter()
+usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)[2]
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+"""
 
 
 def install(folder):
@@ -32,12 +39,9 @@ def install(folder):
 
 def cost(command, folder):
     """Seconds, processor seconds and megabytes."""
-    start = time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen(command, cwd=folder, env=_VARIABLES, **quiet)
-    usage = os.wait4(process.pid, 0)[2]
-    process.returncode = 0
-    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    launcher = [sys.executable, "-S", "-c", _LAUNCHER, *command]
+    done = subprocess.run(launcher, cwd=folder, env=_VARIABLES, capture_output=True, check=True)
+    return tuple(map(float, done.stdout.split()))
 
 
 def time_cases(tools, scratch, real):
